@@ -1,0 +1,1 @@
+"""Vibration compression in a small open FPGA."""

@@ -1,0 +1,1 @@
+"""Boards: their clocks, pins and the size of encoder that fits."""

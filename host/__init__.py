@@ -1,0 +1,1 @@
+"""The host: training, files, the link to a node, decoding and the command line."""

@@ -1,0 +1,1 @@
+"""Recordings in the file formats that analysts use."""

@@ -1,0 +1,1 @@
+"""The gateware in simulation: compiled for speed, and under cocotb for checking."""

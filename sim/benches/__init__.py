@@ -1,0 +1,1 @@
+"""cocotb benches. Each compares gateware with the golden model, byte for byte."""
