@@ -1,0 +1,93 @@
+"""The first paper's five metrics (Eq. 27 to 31)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+PAPER_SAMPLE_BITS = 32
+"""The paper never says what a raw sample counts for; its figures fit 32 bits."""
+
+
+def percent_rms(error_energy: float, signal_energy: float) -> float:
+    """100·√(error / signal). No error is 0% even of no signal."""
+    if signal_energy == 0:
+        return math.inf if error_energy else 0.0
+    return 100 * math.sqrt(error_energy / signal_energy)
+
+
+def prdn(original: np.ndarray, decoded: np.ndarray) -> float:
+    """Eq. 30, over all elements. This is what vibzip calls PRD: an offset cannot flatter it."""
+    original = original.astype(np.float64)
+    return percent_rms(np.square(original - decoded).sum(), original.var() * original.size)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """As the paper defines them, so `prd` includes the mean and `cr` is against 32 bits."""
+
+    cr: float
+    prd: float
+    prdn: float
+    rms: float
+    """100 times the error's RMS, as a share of `peak`."""
+    qs: float
+
+
+@dataclass
+class Distortion:
+    """The sums behind the metrics, gathered piece by piece so that memory stays flat."""
+
+    samples: int = 0
+    mean: float = 0.0
+    variation: float = 0.0
+    """The energy about the mean."""
+    error: float = 0.0
+    peak: float = 0.0
+
+    def add(self, original: np.ndarray, decoded: np.ndarray) -> None:
+        """Take in more of one channel."""
+        original = np.asarray(original, dtype=np.float64)
+        count, mean = len(original), float(original.mean())
+        centred, error = original - mean, original - decoded
+        # Chan's update, which keeps a small vibration exact on top of a large offset.
+        share, jump = count / (self.samples + count), mean - self.mean
+        self.variation += float(centred @ centred) + jump**2 * self.samples * share
+        self.mean += jump * share
+        self.samples += count
+        self.error += float(error @ error)
+        self.peak = max(self.peak, float(original.max()), -float(original.min()))
+
+
+def summarise(channels: list[Distortion], stored_bytes: int, peak: float | None = None) -> Metrics:
+    """The metrics of all channels together, each about its own mean."""
+    samples = sum(channel.samples for channel in channels)
+    error = sum(channel.error for channel in channels)
+    variation = sum(channel.variation for channel in channels)
+    offsets = sum(channel.samples * channel.mean**2 for channel in channels)
+    peak = peak or max(channel.peak for channel in channels)
+    cr = PAPER_SAMPLE_BITS * samples / (8 * stored_bytes)
+    prd = percent_rms(error, variation + offsets)
+    return Metrics(
+        cr=cr,
+        prd=prd,
+        prdn=percent_rms(error, variation),
+        rms=percent_rms(error, samples * peak**2),
+        qs=cr / prd if prd else math.inf,
+    )
+
+
+def metrics(
+    original: ArrayLike, decoded: ArrayLike, stored_bytes: int, peak: float | None = None
+) -> Metrics:
+    """The paper's metrics of two arrays of the shape (samples,) or (samples, channels).
+
+    The paper takes RMS after dividing by the training maximum: pass that as `peak`. The default is
+    the original's own largest magnitude.
+    """
+    first, second = (np.reshape(x, (np.shape(x)[0], -1)).T for x in (original, decoded))
+    channels = [Distortion() for _ in first]
+    for channel, x, y in zip(channels, first, second, strict=True):
+        channel.add(x, y)
+    return summarise(channels, stored_bytes, peak)

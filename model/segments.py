@@ -1,0 +1,130 @@
+"""Segments, the upper layer of the stream: one channel for up to a second, decodable alone.
+
+Records, which describe the stream, travel in the same wrapping.
+"""
+
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vibzip.model.errors import InputError
+from vibzip.model.packets import CHANNEL_MASK, FIRST, KIND_MASK, LAST, MAX_CHANNELS, Kind
+
+FORMAT_VERSION = 1
+CODECS = ("aedcst",)
+POSITION_BYTES = 6
+"""Enough for 300 years at 26,667 Hz."""
+LENGTH_BYTES = 2
+CRC_BYTES = 4
+TRAILER_BYTES = POSITION_BYTES + LENGTH_BYTES + CRC_BYTES
+LONGEST_SEGMENT = (1 << 8 * LENGTH_BYTES) - 1
+LARGEST_SEGMENT_BYTES = 1 << 18
+"""More than three bytes for every sample of the longest segment."""
+LONGEST_LABEL = 255
+DESCRIPTION_INTERVAL = 10
+"""Segments of a channel from one description to the next."""
+
+
+def segment_length(rate: float, hop: int) -> int:
+    """The whole blocks in a second, and at least two."""
+    return hop * min(max(int(rate // hop), 2), LONGEST_SEGMENT // hop)
+
+
+class Segment(NamedTuple):
+    kind: Kind
+    channel: int
+    position: int
+    """The number of the segment's first sample, counted from 0."""
+    length: int
+    content: bytes
+
+
+def trailer(content: bytes, position: int, length: int) -> bytes:
+    """What closes a segment that holds `content`."""
+    fields = position.to_bytes(POSITION_BYTES, "little") + length.to_bytes(LENGTH_BYTES, "little")
+    return fields + zlib.crc32(fields, zlib.crc32(content)).to_bytes(CRC_BYTES, "little")
+
+
+def slices(kind: Kind, channel: int, data: bytes, payload_size: int) -> Iterator[bytes]:
+    """The packet bodies that carry a closed segment."""
+    for start in range(0, len(data), payload_size):
+        end = start + payload_size
+        header = kind | channel | FIRST * (start == 0) | LAST * (end >= len(data))
+        yield bytes([header]) + data[start:end]
+
+
+class Assembler:
+    """Joins packets into segments. A lost packet costs only the segment that it belongs to."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, bytearray] = {}
+
+    def feed(self, body: bytes) -> Segment | None:
+        """The segment that this packet completes, if it does and the segment is sound."""
+        header = body[0]
+        key = header & (KIND_MASK | CHANNEL_MASK)
+        if header & FIRST and header & KIND_MASK in (Kind.SEGMENT, Kind.RECORD):
+            self._open[key] = bytearray()
+        if (data := self._open.get(key)) is None:
+            return None
+        data += body[1:]
+        if not header & LAST and len(data) <= LARGEST_SEGMENT_BYTES:
+            return None
+        del self._open[key]
+        content, tail = bytes(data[:-TRAILER_BYTES]), data[-TRAILER_BYTES:]
+        position = int.from_bytes(tail[:POSITION_BYTES], "little")
+        length = int.from_bytes(tail[POSITION_BYTES : POSITION_BYTES + LENGTH_BYTES], "little")
+        if tail != trailer(content, position, length):
+            return None
+        return Segment(Kind(header & KIND_MASK), header & CHANNEL_MASK, position, length, content)
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a listener needs, beside the model, to make a recording of the segments."""
+
+    codec: str
+    model: bytes
+    """The model's fingerprint."""
+    rate: float
+    length: int
+    """Samples a channel in the whole recording."""
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+
+    _HEAD = struct.Struct("<B?B8sdQ")
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.names) <= MAX_CHANNELS:
+            raise InputError(
+                f"{len(self.names)} channels: a stream holds 1 to {MAX_CHANNELS}; "
+                "choose some with --channel"
+            )
+        if not 0 < self.rate < math.inf:
+            raise InputError(f"the sample rate must be above zero, not {self.rate}")
+        for label in self.names + self.units:
+            if "\0" in label or len(label.encode()) > LONGEST_LABEL:
+                raise InputError(
+                    f"the name or unit {label[:20]!r} holds a NUL or is over {LONGEST_LABEL} bytes"
+                )
+
+    def to_bytes(self, *, final: bool = False) -> bytes:
+        """A record's content. The final one ends the stream."""
+        head = (FORMAT_VERSION, final, CODECS.index(self.codec), self.model, self.rate, self.length)
+        return self._HEAD.pack(*head) + "\0".join(self.names + self.units).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "tuple[Description, bool]":
+        """The description in a record, and whether that is the final one."""
+        if content[:1] != bytes([FORMAT_VERSION]):
+            raise InputError("the stream has a format that this vibzip does not know; upgrade it")
+        try:
+            _, final, codec, model, rate, length = cls._HEAD.unpack_from(content)
+            labels = tuple(content[cls._HEAD.size :].decode().split("\0"))
+            half = len(labels) // 2
+            return cls(CODECS[codec], model, rate, length, labels[:half], labels[-half:]), final
+        except (struct.error, UnicodeDecodeError, IndexError):
+            raise InputError("the stream's description is malformed") from None
