@@ -1,0 +1,80 @@
+"""One DSP block."""
+
+from typing import Any
+
+from amaranth import ClockSignal, Const, Instance, Module, Signal, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from vibzip.hdl.streams import WORD, register
+from vibzip.model.aedcst import SUM_BITS
+
+SUM = signed(SUM_BITS)
+
+
+class MultiplyAdd(wiring.Component):
+    """total = a · b + addend, three cycles after `a` and `b` and one after `addend`.
+
+    `a` is taken only while `take` is high, and is kept otherwise. It cannot stall and has no reset,
+    which lets every register be the DSP block's own.
+    """
+
+    def __init__(self) -> None:
+        ports = {"a": In(WORD), "take": In(1, init=1), "b": In(WORD), "addend": In(SUM)}
+        super().__init__({**ports, "total": Out(SUM)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        if getattr(platform, "device", None) == "iCE40UP5K":
+            m.submodules.dsp = self._sb_mac16()
+            return m
+        a = Signal(WORD, reset_less=True)
+        with m.If(self.take):
+            m.d.sync += a.eq(self.a)
+        product = register(m, a * register(m, self.b))
+        m.d.comb += self.total.eq(register(m, (product + self.addend)[:SUM_BITS]))
+        return m
+
+    def _sb_mac16(self) -> Instance:
+        """Yosys infers this block's registers only for some widths, and nextpnr does not time the
+        paths through it, so a register left outside would go unnoticed."""
+        unused = ["BHOLD", "CHOLD", "DHOLD", "CI", "ACCUMCI", "SIGNEXTIN"]
+        unused += [
+            name + half
+            for name in ("IRST", "ORST", "OLOAD", "ADDSUB", "OHOLD")
+            for half in ("TOP", "BOT")
+        ]
+        return Instance(
+            "SB_MAC16",
+            p_A_SIGNED=Const(1),
+            p_B_SIGNED=Const(1),
+            p_A_REG=Const(1),
+            p_B_REG=Const(1),
+            p_TOP_8x8_MULT_REG=Const(1),
+            p_BOT_8x8_MULT_REG=Const(1),
+            p_PIPELINE_16x16_MULT_REG1=Const(1),
+            # Each half adds its part of the product (2) to C or D (1), the top with the bottom's
+            # carry (3), and shows its output register (1).
+            p_TOPADDSUB_LOWERINPUT=Const(2, 2),
+            p_BOTADDSUB_LOWERINPUT=Const(2, 2),
+            p_TOPADDSUB_UPPERINPUT=Const(1),
+            p_BOTADDSUB_UPPERINPUT=Const(1),
+            p_TOPADDSUB_CARRYSELECT=Const(3, 2),
+            p_TOPOUTPUT_SELECT=Const(1, 2),
+            p_BOTOUTPUT_SELECT=Const(1, 2),
+            i_CLK=ClockSignal(),
+            i_CE=Const(1),
+            i_A=self.a,
+            i_AHOLD=~self.take,
+            i_B=self.b,
+            i_C=self.addend[16:],
+            i_D=self.addend[:16],
+            o_O=self.total,
+            **{f"i_{name}": Const(0) for name in unused},
+        )
+
+
+def multiply_add(m: Module, name: str, a: Any, b: Any, addend: Any, take: Any = 1) -> Signal:
+    """Add a `MultiplyAdd` to `m`, and return its total."""
+    m.submodules[name] = block = MultiplyAdd()
+    m.d.comb += [block.a.eq(a), block.take.eq(take), block.b.eq(b), block.addend.eq(addend)]
+    return block.total

@@ -1,0 +1,141 @@
+"""Blocks of bytes into segments: which channel they are, where they stand, and their checksum."""
+
+import zlib
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, memory, wiring
+from amaranth.lib.wiring import In
+from vibzip.hdl.streams import BYTE, SkidBuffer, count, crc_step, register, sink, source
+from vibzip.model.packets import MAX_CHANNELS
+from vibzip.model.segments import CRC_BYTES, LENGTH_BYTES, POSITION_BYTES
+
+PIECE = data.StructLayout(
+    {"data": 8, "last": 1, "closes": 1, "record": 1, "channel": range(MAX_CHANNELS)}
+)
+"""A byte of a segment. Channels take turns: `last` ends a turn, which `closes` the segment or not.
+
+A record is sent between segments, in channel 0's place.
+"""
+
+
+class Segmenter(wiring.Component):
+    """Gives each block to the next channel, and closes segments as `segments.trailer` does.
+
+    A segment ends with the blocks that cover `length`, which must be offered before they arrive. It
+    is taken once every channel's segment is closed. Turns on `notes` go into the stream as they
+    are, and one that `closes` gets a trailer too. One cycle a byte and five a turn.
+    """
+
+    def __init__(self, channels: int, hop: int) -> None:
+        self._channels, self._hop = channels, hop
+        super().__init__(
+            {
+                "last_channel": In(range(channels)),
+                "i": sink(BYTE),
+                "notes": sink(PIECE),
+                "length": sink(8 * LENGTH_BYTES),
+                "o": source(PIECE),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.skid = skid = SkidBuffer(PIECE)
+        wiring.connect(m, skid.o, wiring.flipped(self.o))
+        m.submodules.saved = saved = memory.Memory(
+            shape=8 * CRC_BYTES, depth=self._channels, init=[]
+        )
+        save, restore = saved.write_port(), saved.read_port(domain="comb")
+
+        next_channel, channel = Signal(range(self._channels)), Signal(range(self._channels))
+        is_note, is_record, closes = Signal(), Signal(), Signal()
+        is_open = Signal(self._channels)
+        covered = Signal.like(self.length.payload, init=self._hop)
+        ending = register(m, self.length.valid & (covered >= self.length.payload), reset=True)
+        position = self._position(m)
+        crc = Signal(8 * CRC_BYTES, reset_less=True)
+        m.d.comb += [save.addr.eq(channel), save.data.eq(crc), restore.addr.eq(channel)]
+
+        # A byte waits here for a cycle, and enters the CRC as it leaves.
+        byte, valid, ends, is_crc = Signal(8), Signal(), Signal(), Signal()
+        advance, out = skid.i.ready, skid.i.payload
+        m.d.comb += [skid.i.valid.eq(valid), out.data.eq(Mux(is_crc, crc[:8], byte))]
+        m.d.comb += [out.last.eq(ends), out.closes.eq(closes), out.record.eq(is_record)]
+        m.d.comb += out.channel.eq(channel)
+        with m.If(advance):
+            m.d.sync += [valid.eq(0), ends.eq(0), is_crc.eq(0)]
+            with m.If(valid):
+                m.d.sync += crc.eq(Mux(is_crc, crc[8:], crc_step(zlib.crc32, crc, byte)))
+
+        fields = Cat(position, Mux(is_note, 0, self.length.payload))
+        field_bytes = POSITION_BYTES + LENGTH_BYTES
+        index = Signal(range(field_bytes))
+
+        def forward(port: Any) -> None:
+            m.d.comb += port.ready.eq(advance)
+            with m.If(advance & port.valid):
+                m.d.sync += [valid.eq(1), byte.eq(port.payload.data)]
+                m.d.sync += ends.eq(port.payload.last & ~closes)
+                with m.If(port.payload.last & closes):
+                    m.next = "FIELDS"
+                with m.Elif(port.payload.last):
+                    m.next = "FLUSH"
+
+        with m.FSM():
+            with m.State("CHOOSE"):
+                note = self.notes.payload
+                m.d.sync += [
+                    is_note.eq(self.notes.valid),
+                    is_record.eq(self.notes.valid & note.record),
+                ]
+                m.d.sync += channel.eq(Mux(self.notes.valid, note.channel, next_channel))
+                with m.If(self.notes.valid | self.i.valid):
+                    m.next = "RESTORE"
+            with m.State("RESTORE"):
+                m.d.sync += crc.eq(Mux(is_open.bit_select(channel, 1), restore.data, 0))
+                m.d.sync += closes.eq(Mux(is_note, note.closes, ending))
+                with m.If(is_note):
+                    m.next = "NOTE"
+                with m.Else():
+                    m.next = "BLOCK"
+            with m.State("NOTE"):
+                forward(self.notes)
+            with m.State("BLOCK"):
+                forward(self.i)
+            with m.State("FIELDS"), m.If(advance):
+                m.d.sync += [valid.eq(1), byte.eq(fields.word_select(index, 8))]
+                count(m, index, field_bytes - 1)
+                with m.If(index == field_bytes - 1):
+                    m.next = "CRC"
+            with m.State("CRC"), m.If(advance):
+                m.d.sync += [valid.eq(1), is_crc.eq(1), ends.eq(index == CRC_BYTES - 1)]
+                count(m, index, CRC_BYTES - 1)
+                with m.If(index == CRC_BYTES - 1):
+                    m.next = "FLUSH"
+            with m.State("FLUSH"), m.If(advance):
+                row_ends = ~is_note & (next_channel == self.last_channel)
+                with m.If(~is_note):
+                    count(m, next_channel, self.last_channel)
+                m.d.sync += self.length.ready.eq(row_ends & closes)
+                with m.If(row_ends):
+                    m.d.sync += covered.eq(Mux(closes, self._hop, covered + self._hop))
+                m.next = "SAVE"
+            with m.State("SAVE"):
+                m.d.comb += save.en.eq(1)
+                m.d.sync += [is_open.bit_select(channel, 1).eq(~closes), self.length.ready.eq(0)]
+                m.next = "CHOOSE"
+        return m
+
+    def _position(self, m: Module) -> Any:
+        """The sum of the lengths taken. Its carries ripple a word a cycle, well before next use."""
+        bits = len(self.length.payload)
+        words = [Signal(bits, name=f"position_{n}") for n in range(POSITION_BYTES // LENGTH_BYTES)]
+        add, amount = self.length.ready, self.length.payload
+        for word in words:
+            carry = Signal()
+            m.d.sync += carry.eq(0)
+            with m.If(add):
+                m.d.sync += Cat(word, carry).eq(word + amount)
+            add, amount = carry, 1
+        return Cat(words)

@@ -1,0 +1,106 @@
+"""Stream types and the small parts that every stage is made with."""
+
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+from vibzip.model.aedcst import WORD_BITS
+
+WORD = signed(WORD_BITS)
+SAMPLE = data.StructLayout({"value": WORD, "last": 1})
+"""`last` ends the segment, and is set on the last channel's sample."""
+BYTE = data.StructLayout({"data": 8, "last": 1})
+"""`last` ends a block, a packet or a command."""
+PARAMETER = data.StructLayout({"word": WORD, "address": 16})
+
+
+def sink(shape: Any, *, always_ready: bool = False) -> Any:
+    return In(stream.Signature(shape, always_ready=always_ready))
+
+
+def source(shape: Any, *, always_ready: bool = False) -> Any:
+    return Out(stream.Signature(shape, always_ready=always_ready))
+
+
+def fires(port: Any) -> Value:
+    """High in a cycle in which the stream moves an item."""
+    return port.valid & port.ready
+
+
+def chain(m: Module, *stages: Any) -> None:
+    """Connect each stage's `o` to the next one's `i`."""
+    for earlier, later in pairwise(stages):
+        wiring.connect(m, earlier.o, later.i)
+
+
+def register(m: Module, value: Any, cycles: int = 1, *, reset: bool = False) -> Any:
+    """`value`, that many cycles later.
+
+    Data needs no reset, and a DSP block or a RAM can only absorb a register that has none. Flags
+    that say whether data is valid do need one.
+    """
+    for _ in range(cycles):
+        shape = value.shape()
+        delayed = Signal(shape, reset_less=not reset, name="delayed")
+        m.d.sync += delayed.eq(value)
+        value = delayed
+    return value
+
+
+def count(m: Module, counter: Signal, last: Any) -> None:
+    """Step `counter`, and return to 0 after `last`."""
+    m.d.sync += counter.eq(counter + 1)
+    with m.If(counter == last):
+        m.d.sync += counter.eq(0)
+
+
+def lookup(m: Module, index: Value, entries: Iterable[int], shape: Any) -> Signal:
+    """A constant table in logic, which leaves the block RAMs to the weights."""
+    result = Signal(shape, name="entry")
+    with m.Switch(index):
+        for case, entry in enumerate(entries):
+            with m.Case(case):
+                m.d.comb += result.eq(entry)
+    return result
+
+
+def crc_step(function: Callable[[bytes, int], int], state: Value, byte: Value) -> Value:
+    """The logic for one byte of a CRC, derived from the very function that the host uses.
+
+    A CRC is affine over GF(2), so its response to each single bit defines it.
+    """
+    constant = function(b"\0", 0)
+    responses = [function(b"\0", 1 << bit) ^ constant for bit in range(len(state))]
+    responses += [function(bytes([1 << bit]), 0) ^ constant for bit in range(8)]
+    inputs = Cat(state, byte)
+    masks = [
+        sum((response >> bit & 1) << place for place, response in enumerate(responses))
+        for bit in range(len(state))
+    ]
+    return Cat((inputs & mask).xor() for mask in masks) ^ Const(constant, len(state))
+
+
+class SkidBuffer(wiring.Component):
+    """Passes an item a cycle, and registers `valid`, `ready` and the payload to cut their paths."""
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__({"i": sink(shape), "o": source(shape)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        spare, spare_valid = Signal.like(self.i.payload, reset_less=True), Signal()
+        m.d.comb += self.i.ready.eq(~spare_valid)
+        with m.If(~spare_valid):
+            m.d.sync += spare.eq(self.i.payload)
+        with m.If(~self.o.valid | self.o.ready):
+            m.d.sync += [self.o.valid.eq(self.i.valid | spare_valid), spare_valid.eq(0)]
+            with m.If(spare_valid):
+                m.d.sync += self.o.payload.eq(spare)
+            with m.Else():
+                m.d.sync += self.o.payload.eq(self.i.payload)
+        with m.Elif(self.i.valid):
+            m.d.sync += spare_valid.eq(1)
+        return m
