@@ -27,3 +27,12 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_distinct(*paths: PathLike | None) -> None:
+    """Refuse a call in which an output would take the place of an input or of another output."""
+    seen = set()
+    for path in filter(None, paths):
+        if (resolved := Path(path).resolve()) in seen:
+            raise InputError(f"{path} is named twice and would be overwritten; choose another name")
+        seen.add(resolved)

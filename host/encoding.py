@@ -1,0 +1,161 @@
+"""A recording through a node, modelled, simulated or real, into a .vibz file."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from vibzip.host import model_file, progress
+from vibzip.host.archive import Writer
+from vibzip.host.formats.reading import as_recording
+from vibzip.host.link import Link, Pipe
+from vibzip.host.output import PathLike, replacing, require_distinct
+from vibzip.host.reader import Info, Reader
+from vibzip.host.recording import Recording
+from vibzip.model import node, packets, segments
+from vibzip.model.aedcst import BLOCK, Model
+from vibzip.model.commands import BAUD
+from vibzip.model.errors import DeviceError, InputError, VibzipWarning
+from vibzip.model.metrics import Distortion, Metrics, summarise
+from vibzip.model.scaling import to_counts
+from vibzip.model.segments import Assembler, Description
+
+
+@dataclass(frozen=True)
+class Encoded:
+    info: Info
+    paper: Metrics
+    """The first paper's five metrics, of the file as stored."""
+
+
+def encode(
+    signal: Recording | ArrayLike,
+    path: PathLike,
+    *,
+    model: Model | PathLike,
+    rate: float | None = None,
+    packet: int = packets.DEFAULT_SIZE,
+    device: str = "model",
+    baud: int = BAUD,
+    verify: bool = False,
+    wire: PathLike | None = None,
+    show_progress: bool = False,
+) -> Encoded:
+    """Compress a recording, or an array of the shape (samples,) or (samples, channels), to `path`.
+
+    `device` is "model" for the integer model, "sim" for the compiled gateware, or a serial port or
+    pyserial URL. All give the same bytes; `verify` checks that. `wire` also saves those bytes.
+    """
+    recording, model = to_recording(signal, rate), model_file.load_model(model)
+    if recording.rate is None:
+        raise InputError("the recording does not state its sample rate; give it with --rate")
+    require_distinct(path, wire)
+    stored_model, payload_size = model_file.to_bytes(model), packets.payload_size(packet)
+    length, channels = recording.samples.shape
+    description = Description(
+        model.codec,
+        model_file.fingerprint(stored_model),
+        recording.rate,
+        length,
+        recording.names,
+        recording.units,
+    )
+
+    with ExitStack() as stack:
+        writer = Writer(stack.enter_context(replacing(path)), stored_model)
+        capture = stack.enter_context(replacing(wire)) if wire else None
+        bodies = golden = node.run(model, feed(recording, description, model), payload_size)
+        if device != "model":
+            link = Link(stack.enter_context(closing(_open_pipe(device, baud))))
+            bodies = link.stream(model, feed(recording, description, model), channels, payload_size)
+            bodies = _verified(bodies, golden) if verify else bodies
+        advance = stack.enter_context(
+            progress.bar("Encoding", length * channels, "sample", show_progress)
+        )
+
+        assembler, wire_bytes = Assembler(), 0
+        errors = [Distortion() for _ in range(channels)]
+        while not writer.ended:
+            body = next(bodies)
+            wire_bytes += len(body) + packets.SEALING_BYTES
+            if capture:
+                capture.write(packets.seal(body))
+            if (segment := assembler.feed(body)) and (coded := writer.add(segment)):
+                channel, position, size, _ = coded.head
+                if position != errors[channel].samples:
+                    break
+                original = recording.samples[position : position + size, channel]
+                errors[channel].add(original, coded.samples(model))
+                advance(size)
+        if any(error.samples != length for error in errors):
+            raise DeviceError(f"bytes from {device} were lost; try a lower --baud or another cable")
+        prd = [summarise(group, 1).prdn for group in (errors, *([error] for error in errors))]
+        writer.finish(wire_bytes, tuple(prd))
+
+    with Reader(path) as reader:
+        _warn_of_mismatch(reader.info, model)
+        return Encoded(reader.info, summarise(errors, reader.info.payload_bytes))
+
+
+def to_recording(signal: Recording | ArrayLike, rate: float | None) -> Recording:
+    """What the API was given, checked as a file would be."""
+    if not isinstance(signal, Recording):
+        return as_recording(signal, rate)
+    rate = signal.rate if rate is None else rate
+    return as_recording(signal.samples, rate, signal.names, signal.units)
+
+
+def feed(
+    recording: Recording, description: Description, model: Model
+) -> Iterator[node.Samples | bytes]:
+    """What a node is given: each segment as counts with their scaling, and the descriptions."""
+    step = segments.segment_length(description.rate, BLOCK)
+    for number, start in enumerate(range(0, description.length, step)):
+        if number % segments.DESCRIPTION_INTERVAL == 0:
+            yield description.to_bytes()
+        scaled = [to_counts(x, model.rms) for x in recording.samples[start : start + step].T]
+        counts = np.stack([channel for channel, _ in scaled], axis=1)
+        yield node.Samples(counts, [scaling.to_bytes() for _, scaling in scaled])
+    yield description.to_bytes(final=True)
+
+
+def _open_pipe(device: str, baud: int) -> Pipe:
+    if device == "sim":
+        from vibzip.sim.compiled import SimulatedPipe
+
+        return SimulatedPipe(progress.say)
+    from vibzip.host.serial_pipe import SerialPipe
+
+    if baud <= 0:
+        raise InputError("--baud must be above zero")
+    return SerialPipe(device, baud)
+
+
+def _verified(bodies: Iterator[bytes], golden: Iterator[bytes]) -> Iterator[bytes]:
+    for number, (expected, body) in enumerate(zip(golden, bodies, strict=False), start=1):
+        if body != expected:
+            raise DeviceError(
+                f"packet {number} is not the golden model's: the link lost bytes, "
+                "or the gateware is at fault"
+            )
+        yield body
+
+
+def _warn_of_mismatch(info: Info, model: Model) -> None:
+    """The recipe drops 16 of a block's 80 dimensions, chosen for the machine that it was taught."""
+    prd, name = max(zip(info.channel_prd, info.names, strict=True))
+    if prd > 1.5 * model.prd + 5:
+        warnings.warn(
+            f"channel {name} came out at PRD {prd:.1f}, against {model.prd:.1f} in training: the "
+            "model does not suit this signal; train one on a recording like it",
+            VibzipWarning,
+            stacklevel=3,
+        )
+    if info.saturated_blocks:
+        warnings.warn(
+            f"peaks far above those in training were flattened in {info.saturated_blocks} blocks",
+            VibzipWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,110 @@
+"""Talks to a node through a byte pipe. A board and the compiled gateware look the same from here."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Protocol
+
+from vibzip.model import commands, node
+from vibzip.model.aedcst import Model
+from vibzip.model.commands import SEQUENCES, Acknowledgement, Command
+from vibzip.model.errors import DeviceError
+from vibzip.model.packets import DELIMITER, KIND_MASK, SIZES, Kind, Splitter, seal
+from vibzip.model.segments import CODECS, FORMAT_VERSION
+
+ATTEMPTS = 5
+_LONGEST_NOISE_SECONDS = 1.0
+
+
+class Pipe(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    def read(self) -> bytes:
+        """Some bytes as soon as there are any, or none if the node has clearly gone quiet."""
+
+    def close(self) -> None: ...
+
+
+class Link:
+    """Sends commands within the node's window, and sends them again if they go unanswered."""
+
+    def __init__(self, pipe: Pipe) -> None:
+        self._pipe, self._splitter = pipe, Splitter()
+        self._received: deque[bytes] = deque()
+
+    def stream(
+        self, model: Model, feed: node.Feed, channels: int, payload_size: int
+    ) -> Iterator[bytes]:
+        """Load `model`, send `feed`, and yield packet bodies as `node.run` would.
+
+        The caller knows the stream's last packet, and must ask for no more.
+        """
+        identity = self._start(commands.start(channels, payload_size))
+        if identity.version != FORMAT_VERSION or identity.codec != CODECS.index(model.codec):
+            raise DeviceError(
+                "the node's bitstream is of another version or codec; make one with vibzip build"
+            )
+        if identity.channels < channels:
+            raise DeviceError(
+                f"the node holds {identity.channels} channels, not {channels}; "
+                "choose some with --channel, or build it with more --channels"
+            )
+        queue = chain(commands.load(model), node.to_commands(feed))
+        yield from self._converse(queue, window=1 << identity.window_bits)
+
+    def _receive(self) -> bytes | None:
+        """The next sound packet, or None if there is only silence or noise."""
+        deadline, heard = time.monotonic() + _LONGEST_NOISE_SECONDS, 0
+        while not self._received and (data := self._pipe.read()):
+            self._received += self._splitter.feed(data)
+            heard += len(data)
+            # A slow link may need longer than the deadline for one packet, but not more bytes.
+            if heard > SIZES[-1] and time.monotonic() > deadline:
+                break
+        return self._received.popleft() if self._received else None
+
+    def _start(self, command: Command) -> Acknowledgement:
+        for _ in range(ATTEMPTS):
+            # The delimiter ends whatever fragment the node may be holding.
+            self._pipe.write(DELIMITER + seal(command.body(sequence=0)))
+            while (body := self._receive()) is not None:
+                if _is_acknowledgement(body) and (reply := Acknowledgement.from_body(body)).started:
+                    return reply
+        raise DeviceError(
+            "no vibzip node answers; check the port, --baud, and that the bitstream is loaded"
+        )
+
+    def _converse(self, queue: Iterable[Command], window: int) -> Iterator[bytes]:
+        packets = (seal(c.body(number % SEQUENCES)) for number, c in enumerate(queue, start=1))
+        upcoming = next(packets, None)
+        unanswered: deque[bytes] = deque()
+        answered = silences = 0
+        while silences < ATTEMPTS:
+            batch = b""
+            while upcoming and _fits(upcoming, unanswered, window):
+                unanswered.append(upcoming)
+                batch, upcoming = batch + upcoming, next(packets, None)
+            if batch:
+                self._pipe.write(batch)
+            if (body := self._receive()) is None:
+                silences += 1
+                self._pipe.write(DELIMITER + b"".join(unanswered))
+            elif not _is_acknowledgement(body):
+                yield body
+            else:
+                news = (Acknowledgement.from_body(body).sequence - answered) % SEQUENCES
+                if 0 < news <= len(unanswered):
+                    answered, silences = answered + news, 0
+                    for _ in range(news):
+                        unanswered.popleft()
+        raise DeviceError("the node stopped answering; check its cable and power, and try again")
+
+
+def _is_acknowledgement(body: bytes) -> bool:
+    return body[0] & KIND_MASK == Kind.ACKNOWLEDGEMENT
+
+
+def _fits(packet: bytes, unanswered: deque[bytes], window: int) -> bool:
+    """Within half the sequence numbers, an old acknowledgement cannot pass for a new one."""
+    return len(unanswered) < SEQUENCES // 2 and sum(map(len, unanswered)) + len(packet) <= window

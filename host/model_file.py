@@ -1,0 +1,74 @@
+"""Models as bytes: a line of JSON, then the arrays that it lists. Data only; nothing is executed."""
+
+import hashlib
+import json
+import math
+
+import numpy as np
+from vibzip.host import container
+from vibzip.host.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
+from vibzip.host.output import PathLike, replacing
+from vibzip.model.aedcst import Model
+from vibzip.model.errors import InputError
+
+
+def to_bytes(model: Model) -> bytes:
+    values = model.values()
+    arrays = {
+        name: value.astype(value.dtype.newbyteorder("<"))
+        for name, value in values.items()
+        if isinstance(value, np.ndarray)
+    }
+    header = {
+        "codec": model.codec,
+        "recipe": model.recipe,
+        "numbers": {name: value for name, value in values.items() if name not in arrays},
+        "arrays": [[name, array.dtype.str, array.shape] for name, array in arrays.items()],
+    }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    return b"".join([text, b"\n", *(array.tobytes() for array in arrays.values())])
+
+
+def from_bytes(content: bytes) -> Model:
+    text, _, data = content.partition(b"\n")
+    try:
+        header = json.loads(text)
+        if (header["codec"], header["recipe"]) != (Model.codec, Model.recipe):
+            raise InputError("the model is of a codec that this vibzip does not know; upgrade it")
+        values, offset = dict(header["numbers"]), 0
+        for name, dtype, shape in header["arrays"]:
+            values[name] = (
+                np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape).copy()
+            )
+            offset += values[name].nbytes
+        return Model(**values)
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+        raise InputError("the model is malformed; train it again") from None
+
+
+def fingerprint(content: bytes) -> bytes:
+    """What a stream names its model by."""
+    return hashlib.sha256(content).digest()[:8]
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write `model` to a file."""
+    with replacing(path) as file:
+        file.write(container.signature(MODEL_MAGIC) + container.entry(Entry.MODEL, to_bytes(model)))
+
+
+def load_model(source: Model | PathLike) -> Model:
+    """The model in a model file or inside a .vibz file. A model is returned as it is."""
+    if isinstance(source, Model):
+        return source
+    with container.map_file(source) as data:
+        if not any(
+            container.has_signature(data, m, source) for m in (MODEL_MAGIC, RECORDING_MAGIC)
+        ):
+            raise InputError(f"{source} is not a vibzip model; make one with vibzip train")
+        found = next(container.entries(data), None)
+        if not found or found.kind != Entry.MODEL:
+            raise InputError(f"the model in {source} is cut or damaged; copy or train it again")
+        return from_bytes(data[found.start : found.stop])

@@ -1,0 +1,240 @@
+"""Opens a .vibz file or a capture of the wire, and decodes any part of it."""
+
+import math
+import mmap
+import tempfile
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, Self
+
+import numpy as np
+from vibzip.host import container, model_file
+from vibzip.host.archive import Coded, End, Head, Writer
+from vibzip.host.container import ENTRY_OVERHEAD, MODEL_MAGIC, RECORDING_MAGIC, Entry, Found
+from vibzip.host.output import PathLike
+from vibzip.host.recording import Recording
+from vibzip.model.aedcst import Model
+from vibzip.model.errors import InputError, VibzipWarning
+from vibzip.model.packets import Splitter
+from vibzip.model.segments import Assembler, Description
+
+MOST_MISSING = 1 << 28
+"""Samples of NaN, over all channels, that one call will make: 2 GiB of them."""
+_CHUNK = 1 << 16
+
+
+class Gap(NamedTuple):
+    """Samples `start` up to `stop` of a channel, which is counted from 1, are missing."""
+
+    channel: int
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Info:
+    samples: int
+    """In each channel."""
+    channels: int
+    rate: float
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    codec: str
+    model: str
+    """The model's fingerprint."""
+    wire_bytes: int | None
+    """What the node sent, framing and all. Unknown for a file whose end is missing."""
+    payload_bytes: int
+    """As stored, less the model."""
+    prd: float | None
+    """Measured against the original while encoding. Unknown for a capture."""
+    channel_prd: tuple[float, ...]
+    saturated_blocks: int
+    gaps: tuple[Gap, ...]
+    damage: str | None
+
+    @property
+    def bits_per_sample(self) -> float | None:
+        """At the UART pin."""
+        return self.wire_bytes and 8 * self.wire_bytes / (self.samples * self.channels)
+
+
+class Reader:
+    """A compressed recording. A capture of the wire needs `model` to be decoded."""
+
+    def __init__(self, path: PathLike, model: Model | PathLike | None = None) -> None:
+        self._path, self._damage = path, None
+        self._model = None if model is None else model_file.load_model(model)
+        self._data = container.map_file(path)
+        if container.has_signature(self._data, MODEL_MAGIC, path):
+            raise InputError(f"{path} is a model, not a compressed recording")
+        if not container.has_signature(self._data, RECORDING_MAGIC, path):
+            with self._data as capture:
+                self._data = self._store(capture)
+        self.info = self._index()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._data.close()
+
+    def _store(self, capture: mmap.mmap) -> mmap.mmap:
+        """The .vibz file that a capture makes, so that there is one way to read either."""
+        splitter, assembler = Splitter(), Assembler()
+        with tempfile.TemporaryFile() as file:
+            writer = Writer(file, model=None)
+            for start in range(0, len(capture), _CHUNK):
+                for body in splitter.feed(capture[start : start + _CHUNK]):
+                    if segment := assembler.feed(body):
+                        writer.add(segment)
+            if writer.description is None:
+                raise InputError(
+                    f"{self._path} is neither a .vibz file nor a capture of a node's stream, "
+                    "or too little of one is left"
+                )
+            writer.finish(wire_bytes=len(capture))
+            self._damage = "damaged" if splitter.damaged else None if writer.ended else "cut short"
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _index(self) -> Info:
+        data, found_kinds = self._data, dict[int, Found]()
+        segments, expected = list[tuple[Head, Found]](), container.SIGNATURE_BYTES
+        for found in container.entries(data):
+            expected += found.stop - found.start + ENTRY_OVERHEAD
+            found_kinds[found.kind] = found
+            if found.kind == Entry.SEGMENT:
+                segments.append((Head.read(data, found), found))
+        contents = {kind: data[found.start : found.stop] for kind, found in found_kinds.items()}
+        end = End.from_bytes(contents[Entry.END]) if Entry.END in contents else None
+        if end is None or expected != len(data):
+            self._damage = "damaged" if end else "cut short"
+        if Entry.DESCRIPTION in contents:
+            description, _ = Description.from_bytes(contents[Entry.DESCRIPTION])
+        elif end:
+            description = end.description
+        else:
+            raise InputError(f"{self._path} is cut short before its first samples; copy it again")
+
+        stored = contents.get(Entry.MODEL)
+        given = self._model and model_file.fingerprint(model_file.to_bytes(self._model))
+        if given and given != description.model:
+            raise InputError(
+                f"the wrong model: {self._path} was made with {description.model.hex()}, "
+                f"and this one is {given.hex()}"
+            )
+        if stored and not given:
+            self._model = model_file.from_bytes(stored)
+
+        self._segments = sorted(segments, key=lambda pair: (pair[0].position, pair[0].channel))
+        return Info(
+            samples=description.length,
+            channels=len(description.names),
+            rate=description.rate,
+            names=description.names,
+            units=description.units,
+            codec=description.codec,
+            model=description.model.hex(),
+            wire_bytes=end.wire_bytes if end else None,
+            payload_bytes=len(data) - (len(stored) + ENTRY_OVERHEAD if stored else 0),
+            prd=end.prd[0] if end and end.prd else None,
+            channel_prd=end.prd[1:] if end else (),
+            saturated_blocks=sum(head.saturated for head, _ in segments),
+            gaps=self._gaps(description),
+            damage=self._damage,
+        )
+
+    def _gaps(self, description: Description) -> tuple[Gap, ...]:
+        reached, gaps = [0] * len(description.names), []
+        for (channel, position, length, _), _ in self._segments:
+            known = channel < len(reached) and position + length <= description.length
+            if not known or position < reached[channel]:
+                raise InputError(f"{self._path} holds segments of more than one recording")
+            gaps.append(Gap(channel + 1, reached[channel], position))
+            reached[channel] = position + length
+        gaps += [Gap(n + 1, start, description.length) for n, start in enumerate(reached)]
+        return tuple(sorted(gap for gap in gaps if gap.start < gap.stop))
+
+    def span(self, start: float | None = None, end: float | None = None) -> range:
+        """The samples from `start` up to `end`, both in seconds."""
+        duration = self.info.samples / self.info.rate
+        start, end = start or 0, duration if end is None else min(end, duration)
+        if 0 <= start < end:
+            # Rounded first, so that 0.1 s at 30 Hz is sample 3 and not 3.0000000000000004.
+            span = range(*(math.ceil(round(time * self.info.rate, 3)) for time in (start, end)))
+            if span:
+                return span
+        raise InputError(f"--start and --end leave no samples of the {duration:g} s recorded")
+
+    def missing(self, span: range) -> int:
+        """How many samples of `span` lie in gaps, over all channels."""
+        overlaps = (min(gap.stop, span.stop) - max(gap.start, span.start) for gap in self.info.gaps)
+        return sum(max(overlap, 0) for overlap in overlaps)
+
+    def chunks(self, span: range) -> Iterator[np.ndarray]:
+        """`span`, in successive arrays of the shape (samples, channels). Gaps are NaN."""
+        info, missing = self.info, self.missing(span)
+        if self._model is None:
+            lack = f"{self._path} holds no sound model: give --model, the one named {info.model}"
+            raise InputError(lack)
+        fault = f"{self._path} is {info.damage or 'incomplete'}"
+        if missing == len(span) * info.channels:
+            raise InputError(f"{fault}, and none of these samples is left in it")
+        if missing > MOST_MISSING:
+            raise InputError(f"{fault} and lacks {missing} samples; use --start and --end")
+        if missing:
+            loss = f"{missing} samples are missing and decode as NaN; vibzip info lists the gaps"
+            warnings.warn(f"{fault}: {loss}", VibzipWarning, stacklevel=3)
+        elif info.damage:
+            warnings.warn(
+                f"{fault}, but none of these samples is lost", VibzipWarning, stacklevel=3
+            )
+        return self._chunks(span, self._model)
+
+    def _chunks(self, span: range, model: Model) -> Iterator[np.ndarray]:
+        def blank(length: int) -> np.ndarray:
+            return np.full((length, self.info.channels), np.nan)
+
+        def gap(start: int, stop: int) -> Iterator[np.ndarray]:
+            return (blank(min(_CHUNK, stop - at)) for at in range(start, stop, _CHUNK))
+
+        reached = span.start
+        for (position, length), group in groupby(self._segments, key=lambda pair: pair[0][1:3]):
+            first, last = max(position, reached), min(position + length, span.stop)
+            if first >= last:
+                continue
+            yield from gap(reached, first)
+            chunk = blank(length)
+            for head, found in group:
+                coded = Coded.from_entry(head, self._data[found.start : found.stop])
+                chunk[:, head.channel] = coded.samples(model)
+            yield chunk[first - position : last - position]
+            reached = last
+        yield from gap(reached, span.stop)
+
+    def read(self, start: float | None = None, end: float | None = None) -> Recording:
+        """Decode from `start` up to `end`, in seconds. By default, all of it."""
+        info, span = self.info, self.span(start, end)
+        chunks = self.chunks(span)
+        samples, filled = np.empty((len(span), info.channels)), 0
+        for chunk in chunks:
+            samples[filled : filled + len(chunk)] = chunk
+            filled += len(chunk)
+        return Recording(samples, info.rate, info.names, info.units)
+
+
+def decode(
+    path: PathLike,
+    *,
+    model: Model | PathLike | None = None,
+    start: float | None = None,
+    end: float | None = None,
+) -> Recording:
+    """Decode a .vibz file or a capture, in the original's units. Gaps are NaN, with a warning."""
+    with Reader(path, model) as reader:
+        return reader.read(start, end)

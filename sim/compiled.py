@@ -1,0 +1,124 @@
+"""The gateware compiled to native code with CXXRTL, which needs only a C++ compiler."""
+
+import ctypes
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import platformdirs
+from vibzip.model.aedcst import Model
+from vibzip.model.errors import ToolError
+from vibzip.model.packets import MAX_CHANNELS
+
+PATIENCE = 100_000
+"""More cycles than a node with every channel's blocks in hand can work without a sign of it."""
+_DRIVER = Path(__file__).with_name("exchange.cc")
+# Splitting nets by driver removes false loops, so that one evaluation settles the model.
+_SCRIPT = "proc; flatten; opt -purge; wreduce; splitnets -driver; opt_clean -purge"
+
+
+def cache_folder() -> Path:
+    override = os.environ.get("VIBZIP_CACHE")
+    folder = Path(override) if override else platformdirs.user_cache_path("vibzip")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def compile_design(component: Any, library: Path) -> None:
+    """Compile a component with the streams `i`, of up to 32 bits, and `o`, of bytes."""
+    from vibzip.hdl.tools import convert, yosys_share  # Amaranth is slow to import
+
+    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    if not shutil.which(compiler[0]):
+        raise ToolError(f"the simulator needs a C++ compiler: install {compiler[0]}, or set CXX")
+    with tempfile.TemporaryDirectory(dir=library.parent) as work:
+        convert(component, f"{_SCRIPT}; write_cxxrtl -g0 design.h", Path(work))
+        headers = yosys_share() / "include/backends/cxxrtl/runtime"
+        options = ["-std=c++17", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-I.", f"-I{headers}"]
+        command = [*compiler, *options, str(_DRIVER), "-o", "design.so"]
+        result = subprocess.run(command, cwd=work, capture_output=True, text=True)
+        if result.returncode:
+            errors = [line for line in result.stderr.splitlines() if "error" in line]
+            raise ToolError(f"{compiler[0]} could not compile the simulator: {''.join(errors[:1])}")
+        # Moved into place whole, so that another process never loads half of it.
+        Path(work, "design.so").replace(library)
+
+
+class Exchange(NamedTuple):
+    taken: int
+    output: bytes
+    cycles: int
+    """Up to the last one in which anything moved."""
+
+
+class Simulation:
+    """A running instance of a design from `compile_design`."""
+
+    def __init__(self, library: Path) -> None:
+        self._library = native = ctypes.CDLL(str(library))
+        pointer, number = ctypes.c_void_p, ctypes.c_uint64
+        native.create.restype = pointer
+        native.destroy.argtypes = [pointer]
+        native.exchange.restype = ctypes.c_bool
+        native.exchange.argtypes = [pointer, pointer, number, pointer, *[number] * 3, pointer]
+        self._design = native.create()
+        weakref.finalize(self, native.destroy, self._design)
+
+    def exchange(self, items: np.ndarray, capacity: int, linger: int = PATIENCE) -> Exchange:
+        """Offer `items` until `capacity` bytes have come out, or the design falls quiet."""
+        items = np.ascontiguousarray(items, np.uint32)
+        output, progress = np.empty(capacity, np.uint8), np.zeros(3, np.uint64)
+        buffers = items.ctypes.data, len(items), output.ctypes.data, capacity
+        if not self._library.exchange(
+            self._design, *buffers, PATIENCE, linger, progress.ctypes.data
+        ):
+            raise ToolError("the compiled gateware has a combinational loop")
+        taken, given, cycles = progress.tolist()
+        return Exchange(taken, output[:given].tobytes(), cycles)
+
+
+def node_library(say: Callable[[str], None]) -> Path:
+    """The compiled node, which is built once for each version of the source.
+
+    It holds a blank model: the host loads the real one over the link, as it does on a board.
+    """
+    root = Path(__file__).parents[1]
+    sources = [*sorted(root.glob("hdl/*.py")), *sorted(root.glob("model/*.py"))]
+    digest = hashlib.sha256(b"".join(p.read_bytes() for p in (*sources, _DRIVER, Path(__file__))))
+    library = cache_folder() / f"node-{digest.hexdigest()[:16]}.so"
+    if not library.exists():
+        from vibzip.hdl.encoder import Size
+        from vibzip.hdl.node import Node
+
+        say("Compiling the gateware; this happens once and takes up to two minutes")
+        compile_design(Node(Model.blank(), Size(MAX_CHANNELS, lanes=5, engines=1)), library)
+    return library
+
+
+class SimulatedPipe:
+    """The compiled node as a byte pipe, attached just behind its UART."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._node = Simulation(node_library(say))
+        self._unsent = b""
+
+    def write(self, data: bytes) -> None:
+        self._unsent += data
+
+    def read(self) -> bytes:
+        taken, output, _ = self._node.exchange(
+            np.frombuffer(self._unsent, np.uint8), 4096, linger=8
+        )
+        self._unsent = self._unsent[taken:]
+        return output
+
+    def close(self) -> None:
+        del self._node
