@@ -1,0 +1,45 @@
+"""Write a recording to a file, in the format that its extension names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from vibzip.host.formats import npy, text_out, wav
+from vibzip.host.formats.checks import checked_rate
+from vibzip.host.output import PathLike, replacing
+from vibzip.model.errors import InputError
+
+_WRITERS = {".npy": npy.write, ".csv": text_out.write, ".wav": wav.write}
+
+
+def write(
+    path: PathLike,
+    chunks: Iterable[np.ndarray],
+    *,
+    length: int,
+    rate: float,
+    names: Sequence[str],
+    units: Sequence[str],
+) -> None:
+    """Stream float64 chunks of the shape (n, channels), `length` samples in all. NaN is a gap.
+
+    The file appears whole or not at all.
+    """
+    writer = _WRITERS.get(Path(path).suffix.lower())
+    if writer is None:
+        raise InputError(f"cannot write {path}: end its name in one of {', '.join(_WRITERS)}")
+    rate = checked_rate(rate)
+    with replacing(path) as file:
+        writer(file, _counted(chunks, length, len(names)), length, rate, names, units)
+
+
+def _counted(chunks: Iterable[np.ndarray], length: int, channels: int) -> Iterator[np.ndarray]:
+    """Headers are written first, so chunks that contradict them would make a corrupt file."""
+    total = 0
+    for chunk in chunks:
+        if chunk.shape[1:] != (channels,):
+            raise ValueError(f"a chunk has the shape {chunk.shape}, not (n, {channels})")
+        total += len(chunk)
+        yield chunk
+    if total != length:
+        raise ValueError(f"the chunks hold {total} samples, not {length}")

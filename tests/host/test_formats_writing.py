@@ -1,0 +1,88 @@
+import csv
+
+import numpy as np
+import pytest
+from scipy.io import wavfile
+from vibzip.host.formats.reading import read
+from vibzip.host.formats.writing import write
+from vibzip.model.errors import InputError
+
+SAMPLES = np.random.default_rng(1).normal(size=(9000, 2))
+
+
+def save(path, samples, **options):
+    channels = samples.shape[1]
+    defaults = {"length": len(samples), "rate": 5120.0, "units": [""] * channels}
+    options = defaults | {"names": ["1", "2"][:channels]} | options
+    write(path, iter([samples[:7], samples[7:7], samples[7:]]), **options)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 2), (9000, 1), (9000, 2)])
+def test_other_programs_read_what_is_written_gaps_included(tmp_path, shape):
+    samples = SAMPLES[: shape[0], : shape[1]].copy()
+    samples[5:9] = np.nan
+    for name in ("out.npy", "out.wav", "out.csv"):
+        save(tmp_path / name, samples)
+    expected = samples[:, 0] if shape[1] == 1 else samples
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected, strict=True)
+    rate, frames = wavfile.read(tmp_path / "out.wav")
+    assert rate == 5120
+    np.testing.assert_array_equal(frames, expected.astype(np.float32), strict=True)
+    table = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1, ndmin=2)
+    np.testing.assert_array_equal(table, np.c_[np.arange(shape[0]) / 5120, samples])
+
+
+@pytest.mark.parametrize("length", [2, 9000])
+@pytest.mark.parametrize(
+    ("rate", "names", "units"),
+    [
+        (48828.125, ("1", "2"), ("", "")),
+        (0.1, ('x, "left"', "pump (2)"), ("m/s²", "")),
+        (26902.0, ("a[mg]", "a[LSB]"), ("mg", "LSB")),
+        (12000.0, ("=1+1", "007"), ("", "g")),
+    ],
+)
+def test_csv_reads_back(tmp_path, length, rate, names, units):
+    save(tmp_path / "out.csv", SAMPLES[:length], rate=rate, names=names, units=units)
+    recording = read(tmp_path / "out.csv")
+    np.testing.assert_array_equal(recording.samples, SAMPLES[:length])
+    assert (recording.rate, recording.names, recording.units) == (rate, names, units)
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+x", "-x", "@x", "\t=x", "1-2", "007", "1e3"])
+def test_a_name_stays_text_in_a_spreadsheet(tmp_path, name):
+    save(tmp_path / "out.csv", SAMPLES[:1], names=[name, "x;=1"])
+    header = next(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
+    assert header == ["time [s]", "'" + name.strip(), "x;'=1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "rate", "message"),
+    [
+        ("out.xyz", 1, 100.0, r"\.npy, \.csv, \.wav"),
+        ("out.wav", 2**30, 100.0, "4 GiB"),
+        ("out.wav", 1, 100.5, "whole number"),
+        ("out.wav", 1, 2e9, "too high"),
+    ],
+)
+def test_refusals_come_before_any_chunk(tmp_path, name, length, rate, message):
+    chunks = iter([SAMPLES])
+    with pytest.raises(InputError, match=message):
+        write(tmp_path / name, chunks, length=length, rate=rate, names=["x"], units=[""])
+    assert next(chunks) is SAMPLES
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "options", "message"),
+    [
+        ("out.wav", SAMPLES * 1e300, {}, "too large"),
+        ("out.npy", SAMPLES, {"length": 9001}, "9000 samples, not 9001"),
+        ("out.npy", SAMPLES, {"names": ["x"]}, "shape"),
+    ],
+)
+def test_a_failure_keeps_the_old_file(tmp_path, name, samples, options, message):
+    (tmp_path / name).write_text("good")
+    with pytest.raises(ValueError, match=message):
+        save(tmp_path / name, samples, **options)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["good"]
