@@ -1,1 +1,59 @@
-"""Vibration compression in a small open FPGA."""
+"""Vibration compression in a small open FPGA.
+
+The API is loaded on first use, so that `vibzip --help` waits for neither numpy nor torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vibzip.model.errors import DeviceError, InputError, ToolError, VibzipError, VibzipWarning
+
+if TYPE_CHECKING:
+    from vibzip.host.building import build
+    from vibzip.host.encoding import encode
+    from vibzip.host.formats.reading import read
+    from vibzip.host.model_file import load_model, save_model
+    from vibzip.host.reader import decode, open
+    from vibzip.host.recording import Recording
+    from vibzip.host.training import train
+    from vibzip.model.metrics import metrics
+
+_HOMES = {
+    "Recording": "host.recording",
+    "build": "host.building",
+    "decode": "host.reader",
+    "encode": "host.encoding",
+    "load_model": "host.model_file",
+    "metrics": "model.metrics",
+    "open": "host.reader",
+    "read": "host.formats.reading",
+    "save_model": "host.model_file",
+    "train": "host.training",
+}
+__all__ = [
+    "DeviceError",
+    "InputError",
+    "Recording",
+    "ToolError",
+    "VibzipError",
+    "VibzipWarning",
+    "build",
+    "decode",
+    "encode",
+    "load_model",
+    "metrics",
+    "open",
+    "read",
+    "save_model",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vibzip' has no attribute {name!r}")
+    return getattr(import_module(f"vibzip.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

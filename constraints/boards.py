@@ -58,7 +58,7 @@ BOARDS = {
     "icebreaker": Board(
         "icebreaker.ICEBreakerPlatform", 12e6, Ice40Pll(0, 63, 4, 1), lanes=5, engines=1
     ),
-    "ulx3s-25f": Board("ulx3s.ULX3S_25F_Platform", 25e6, Ecp5Pll(1, 4, 6), lanes=16, engines=3),
+    "ulx3s-25f": Board("ulx3s.ULX3S_25F_Platform", 25e6, Ecp5Pll(1, 4, 6), lanes=20, engines=3),
 }
 
 

@@ -22,12 +22,15 @@ NAME = "vibzip"
 SEEDS = range(1, 7)
 """Placement is a random search, so a narrow miss is tried again before the build fails."""
 _HOPELESS = 0.85
+ICE40_SYNTHESIS = "-device u -dffe_min_ce_use 6"
+"""A clock enable is slow to reach, and worth it only when several flip-flops share it."""
 
 
 class _Family(NamedTuple):
     package: str
     pack: list[str]
     place: Callable[[Any], list[str]]
+    synthesis_options: str
     suffix: str
     resources: dict[str, str]
     """Our name for each of nextpnr's."""
@@ -44,6 +47,7 @@ _FAMILIES = {
             f"--pcf={NAME}.pcf",
             f"--asc={NAME}.asc",
         ],
+        synthesis_options=ICE40_SYNTHESIS,
         suffix=".bin",
         resources={
             "ICESTORM_LC": "cells",
@@ -63,6 +67,7 @@ _FAMILIES = {
             f"--lpf={NAME}.lpf",
             f"--textcfg={NAME}.config",
         ],
+        synthesis_options="",
         suffix=".bit",
         resources={
             "TRELLIS_COMB": "cells",
@@ -103,7 +108,12 @@ def build(
     cycles = uart.divisor(board.clock_hz, baud)
     design = ExercisedCore(model, size) if core else SerialNode(model, size, cycles)
     platform, work = board.platform(), folder / "work"
-    plan = platform.prepare(Top(board, design), NAME, script_after_read=RELAX_COLLISIONS)
+    plan = platform.prepare(
+        Top(board, design),
+        NAME,
+        script_after_read=RELAX_COLLISIONS,
+        synth_opts=family.synthesis_options,
+    )
     plan.extract(work)
 
     say("Synthesising (the first run of each tool takes up to a minute longer)")

@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
 from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import BYTE, PARAMETER, SAMPLE, count, fires, sink, source
+from vibzip.hdl.streams import BYTE, PARAMETER, SAMPLE, count, fires, register, sink, source
 from vibzip.model.commands import Opcode
 from vibzip.model.packets import CHANNEL_MASK, DEFAULT_SIZE, FIRST, LAST, Kind, payload_size
 
@@ -52,8 +53,8 @@ class Dispatcher(wiring.Component):
         m.d.comb += self.i.ready.eq(~fresh & ~paused & ~samples.valid & ~notes.valid)
         m.d.sync += [fresh.eq(fires(self.i)), Cat(byte, last).eq(self.i.payload)]
 
-        sequence, expected, low = Signal(8), Signal(8, init=1), Signal(8)
-        m.d.sync += expected.eq(sequence + 1)
+        sequence, low = Signal(8), Signal(8)
+        in_sequence = register(m, self.i.payload.data == register(m, (sequence + 1)[:8]))
         opcodes = {opcode: Signal(name=f"is_{opcode.name.lower()}") for opcode in Opcode}
         ends_segment, addressed = opcodes[Opcode.LAST_SAMPLES], Signal()
 
@@ -78,7 +79,7 @@ class Dispatcher(wiring.Component):
                 m.d.sync += addressed.eq(0)
                 then("SEQUENCE")
             with m.State("SEQUENCE"), m.If(fresh):
-                with m.If(opcodes[Opcode.START] | (byte == expected)):
+                with m.If(opcodes[Opcode.START] | in_sequence):
                     m.d.sync += [sequence.eq(byte), paused.eq(1)]
                     then("BRANCH")
                 with m.Else():

@@ -6,9 +6,10 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 from amaranth.utils import ceil_log2
+
 from vibzip.hdl.memory import BufferRam
 from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import BYTE, sink, source
+from vibzip.hdl.streams import BYTE, register, sink, source
 from vibzip.model.packets import FIRST, LAST, Kind
 
 _PROGRESS = data.StructLayout({"filled": 8, "continues": 1})
@@ -48,7 +49,7 @@ class Packetiser(wiring.Component):
             read.payload.address.eq(Cat(place, channel)),
             read.payload.tag.eq(ends_packet),
         ]
-        piece = self.i.payload
+        piece, all_but_one = self.i.payload, register(m, (self.payload_size - 1)[:8])
 
         with m.FSM():
             with m.State("CHOOSE"):
@@ -60,14 +61,14 @@ class Packetiser(wiring.Component):
                 m.next = "POINT"
             with m.State("POINT"):
                 m.d.sync += place.eq(progress.filled + 1)
-                m.d.sync += fills_packet.eq(progress.filled == self.payload_size - 1)
+                m.d.sync += fills_packet.eq(progress.filled == all_but_one)
                 m.next = "GATHER"
             with m.State("GATHER"):
                 m.d.comb += [write.valid.eq(self.i.valid), self.i.ready.eq(write.ready)]
                 m.d.comb += write.payload.word.eq(piece.data)
                 with m.If(self.i.valid & write.ready):
                     m.d.sync += [progress.filled.eq(place), place.eq(place + 1)]
-                    m.d.sync += fills_packet.eq(place == self.payload_size - 1)
+                    m.d.sync += fills_packet.eq(place == all_but_one)
                     m.d.sync += [turn_ended.eq(piece.last), closed.eq(piece.last & piece.closes)]
                     with m.If(fills_packet | piece.last & piece.closes):
                         m.d.sync += place.eq(0)

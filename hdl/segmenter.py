@@ -1,11 +1,14 @@
 """Blocks of bytes into segments: which channel they are, where they stand, and their checksum."""
 
 import zlib
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In
+
 from vibzip.hdl.streams import BYTE, SkidBuffer, count, crc_step, register, sink, source
 from vibzip.model.packets import MAX_CHANNELS
 from vibzip.model.segments import CRC_BYTES, LENGTH_BYTES, POSITION_BYTES
@@ -69,8 +72,8 @@ class Segmenter(wiring.Component):
                 m.d.sync += crc.eq(Mux(is_crc, crc[8:], crc_step(zlib.crc32, crc, byte)))
 
         fields = Cat(position, Mux(is_note, 0, self.length.payload))
-        field_bytes = POSITION_BYTES + LENGTH_BYTES
-        index = Signal(range(field_bytes))
+        turn = Signal(POSITION_BYTES + LENGTH_BYTES, init=1)
+        field = reduce(or_, (Mux(on, fields.word_select(n, 8), 0) for n, on in enumerate(turn)))
 
         def forward(port: Any) -> None:
             m.d.comb += port.ready.eq(advance)
@@ -104,14 +107,13 @@ class Segmenter(wiring.Component):
             with m.State("BLOCK"):
                 forward(self.i)
             with m.State("FIELDS"), m.If(advance):
-                m.d.sync += [valid.eq(1), byte.eq(fields.word_select(index, 8))]
-                count(m, index, field_bytes - 1)
-                with m.If(index == field_bytes - 1):
+                m.d.sync += [valid.eq(1), byte.eq(field), turn.eq(turn.rotate_left(1))]
+                with m.If(turn[-1]):
                     m.next = "CRC"
             with m.State("CRC"), m.If(advance):
-                m.d.sync += [valid.eq(1), is_crc.eq(1), ends.eq(index == CRC_BYTES - 1)]
-                count(m, index, CRC_BYTES - 1)
-                with m.If(index == CRC_BYTES - 1):
+                m.d.sync += [valid.eq(1), is_crc.eq(1), turn.eq(turn.rotate_left(1))]
+                with m.If(turn[CRC_BYTES - 1]):
+                    m.d.sync += [ends.eq(1), turn.eq(1)]
                     m.next = "FLUSH"
             with m.State("FLUSH"), m.If(advance):
                 row_ends = ~is_note & (next_channel == self.last_channel)

@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
+
 from vibzip.host import model_file, progress
 from vibzip.host.archive import Writer
 from vibzip.host.formats.reading import as_recording
@@ -14,7 +16,7 @@ from vibzip.host.link import Link, Pipe
 from vibzip.host.output import PathLike, replacing, require_distinct
 from vibzip.host.reader import Info, Reader
 from vibzip.host.recording import Recording
-from vibzip.model import node, packets, segments
+from vibzip.model import commands, node, packets, segments
 from vibzip.model.aedcst import BLOCK, Model
 from vibzip.model.commands import BAUD
 from vibzip.model.errors import DeviceError, InputError, VibzipWarning
@@ -69,7 +71,9 @@ def encode(
         bodies = golden = node.run(model, feed(recording, description, model), payload_size)
         if device != "model":
             link = Link(stack.enter_context(closing(_open_pipe(device, baud))))
-            bodies = link.stream(model, feed(recording, description, model), channels, payload_size)
+            link.start(model, channels, payload_size)
+            samples = node.to_commands(feed(recording, description, model))
+            bodies = link.converse(chain(commands.load(model), samples))
             bodies = _verified(bodies, golden) if verify else bodies
         advance = stack.enter_context(
             progress.bar("Encoding", length * channels, "sample", show_progress)

@@ -3,10 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Protocol
 
-from vibzip.model import commands, node
+from vibzip.model import commands
 from vibzip.model.aedcst import Model
 from vibzip.model.commands import SEQUENCES, Acknowledgement, Command
 from vibzip.model.errors import DeviceError
@@ -32,15 +31,11 @@ class Link:
     def __init__(self, pipe: Pipe) -> None:
         self._pipe, self._splitter = pipe, Splitter()
         self._received: deque[bytes] = deque()
+        self._window = 0
 
-    def stream(
-        self, model: Model, feed: node.Feed, channels: int, payload_size: int
-    ) -> Iterator[bytes]:
-        """Load `model`, send `feed`, and yield packet bodies as `node.run` would.
-
-        The caller knows the stream's last packet, and must ask for no more.
-        """
-        identity = self._start(commands.start(channels, payload_size))
+    def start(self, model: Model, channels: int, payload_size: int) -> None:
+        """Make the node drop whatever it was doing, and check that it can do this."""
+        identity = self._greet(commands.start(channels, payload_size))
         if identity.version != FORMAT_VERSION or identity.codec != CODECS.index(model.codec):
             raise DeviceError(
                 "the node's bitstream is of another version or codec; make one with vibzip build"
@@ -50,8 +45,7 @@ class Link:
                 f"the node holds {identity.channels} channels, not {channels}; "
                 "choose some with --channel, or build it with more --channels"
             )
-        queue = chain(commands.load(model), node.to_commands(feed))
-        yield from self._converse(queue, window=1 << identity.window_bits)
+        self._window = 1 << identity.window_bits
 
     def _receive(self) -> bytes | None:
         """The next sound packet, or None if there is only silence or noise."""
@@ -64,7 +58,7 @@ class Link:
                 break
         return self._received.popleft() if self._received else None
 
-    def _start(self, command: Command) -> Acknowledgement:
+    def _greet(self, command: Command) -> Acknowledgement:
         for _ in range(ATTEMPTS):
             # The delimiter ends whatever fragment the node may be holding.
             self._pipe.write(DELIMITER + seal(command.body(sequence=0)))
@@ -75,14 +69,18 @@ class Link:
             "no vibzip node answers; check the port, --baud, and that the bitstream is loaded"
         )
 
-    def _converse(self, queue: Iterable[Command], window: int) -> Iterator[bytes]:
+    def converse(self, queue: Iterable[Command]) -> Iterator[bytes]:
+        """After `start`: send the commands, and yield the bodies of the stream's packets.
+
+        The caller knows the stream's last packet, and must ask for no more.
+        """
         packets = (seal(c.body(number % SEQUENCES)) for number, c in enumerate(queue, start=1))
         upcoming = next(packets, None)
         unanswered: deque[bytes] = deque()
         answered = silences = 0
         while silences < ATTEMPTS:
             batch = b""
-            while upcoming and _fits(upcoming, unanswered, window):
+            while upcoming and _fits(upcoming, unanswered, self._window):
                 unanswered.append(upcoming)
                 batch, upcoming = batch + upcoming, next(packets, None)
             if batch:

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
+
 from vibzip.host import container, model_file
 from vibzip.host.archive import Coded, End, Head, Writer
 from vibzip.host.container import ENTRY_OVERHEAD, MODEL_MAGIC, RECORDING_MAGIC, Entry, Found
@@ -226,6 +227,11 @@ class Reader:
             samples[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return Recording(samples, info.rate, info.names, info.units)
+
+
+def open(path: PathLike, *, model: Model | PathLike | None = None) -> Reader:
+    """Open a .vibz file or a capture, to see its `info` and `read` parts of it."""
+    return Reader(path, model)
 
 
 def decode(

@@ -1,11 +1,12 @@
 """Trains the AE-DCST by the paper's recipe (its Algorithm 2)."""
 
-import math
 from collections.abc import Sequence
 from importlib.util import find_spec
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+
 from vibzip.host import progress
 from vibzip.host.encoding import to_recording
 from vibzip.host.recording import Recording
@@ -61,6 +62,7 @@ def fit(data: TrainingSet, xi: float = XI, seed: int = 0, show_progress: bool = 
         raise ToolError("train needs PyTorch: install vibzip with its [train] extra")
     import torch
     from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
     from vibzip.model.network import AEDCST, loss
 
     network = AEDCST(starting_weights(data.survey() / data.peak, zeros=xi + (1 - xi) / 3))
@@ -68,7 +70,12 @@ def fit(data: TrainingSet, xi: float = XI, seed: int = 0, show_progress: bool = 
     # At this learning rate each step jolts the weights by about 2%; their running mean is steady.
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING))
     random, check = np.random.default_rng(seed), data.survey(_CHECK_BLOCKS) / data.peak
-    best, lowest = network.weights(), math.inf
+
+    def error(weights: Weights) -> float:
+        return float(np.linalg.norm(weights.output(weights.latent(check)) - check))
+
+    # The start counts too: on nearly pure tones, no step of this size improves on it.
+    visited = [network.weights()]
 
     with progress.bar("Training", EPOCHS, "epoch", show_progress) as advance:
         for _ in range(EPOCHS):
@@ -78,11 +85,8 @@ def fit(data: TrainingSet, xi: float = XI, seed: int = 0, show_progress: bool = 
                 loss(batch, *network(batch)).backward()
                 optimiser.step()
                 average.update_parameters(network)
-            weights = average.module.weights()
-            latent = weights.latent(check)
-            if (error := float(np.linalg.norm(weights.output(latent) - check))) < lowest:
-                best, lowest = weights, error
-            if np.mean(latent == 0) <= xi:
+            visited.append(cast(AEDCST, average.module).weights())
+            if np.mean(visited[-1].latent(check) == 0) <= xi:
                 break
             advance(1)
-    return best
+    return min(visited, key=error)

@@ -5,13 +5,16 @@ import struct
 from typing import NamedTuple
 
 import numpy as np
-from vibzip.model.aedcst import WORD_MAX
+
+from vibzip.model.aedcst import BLOCK, WORD_MAX
 from vibzip.model.errors import InputError
 
 TRAINING_RMS_BITS = 10
 """Training data gets an RMS of 512 to 1023 counts, which leaves room for a crest factor of 32."""
 LARGEST_VALUE = 1e100
 """Beyond this, and below its inverse, sums of squares would leave float64's range."""
+_LOUDEST_BLOCK = 4
+"""How far above a segment's level one block may be. Beyond it, tanh would flatten an impact."""
 _SILENCE = 30_000
 """An exponent so large that whatever the decoder adds to a constant segment becomes exactly 0."""
 _FORMAT = struct.Struct("<dh")
@@ -44,7 +47,7 @@ class Scaling(NamedTuple):
 class _Centred(NamedTuple):
     values: np.ndarray
     offset: float
-    rms: float
+    level: float
     peak: float
 
 
@@ -57,13 +60,17 @@ def _centre(values: np.ndarray) -> _Centred:
     constant = high - low < 1 / LARGEST_VALUE
     offset = low if constant else float(centred.mean())
     centred -= offset
-    rms = 0.0 if constant else math.sqrt(centred @ centred / len(centred))
-    return _Centred(centred, offset, rms, max(high - offset, offset - low))
+    whole = centred[: len(centred) // BLOCK * BLOCK].reshape(-1, BLOCK)
+    rest = centred[whole.size :]
+    energies = np.append(np.vecdot(whole, whole), rest @ rest)
+    power = max(energies.sum() / len(centred), energies.max() / BLOCK / _LOUDEST_BLOCK**2)
+    level = 0.0 if constant else math.sqrt(power)
+    return _Centred(centred, offset, level, max(high - offset, offset - low))
 
 
 def spread(values: np.ndarray) -> float:
-    """The RMS about the mean, which is exactly 0 for a constant."""
-    return _centre(values).rms
+    """The RMS about the mean, or more if one block holds most of it. Exactly 0 for a constant."""
+    return _centre(values).level
 
 
 def to_counts(values: np.ndarray, training_rms: float) -> tuple[np.ndarray, Scaling]:
@@ -73,11 +80,11 @@ def to_counts(values: np.ndarray, training_rms: float) -> tuple[np.ndarray, Scal
     Beyond that the gain follows in octaves, since a network met at the wrong level erases a quiet
     signal and bends a loud one. It also gives way to any peak, so nothing is ever clipped.
     """
-    centred, offset, rms, peak = _centre(values)
-    if not rms:
+    centred, offset, level, peak = _centre(values)
+    if not level:
         return np.zeros(len(values), np.int16), Scaling(offset, _SILENCE)
     exponent = TRAINING_RMS_BITS - math.frexp(training_rms)[1]
-    exponent -= round(math.log2(rms / training_rms))
+    exponent -= round(math.log2(level / training_rms))
     while math.ldexp(peak, exponent) > WORD_MAX:
         exponent -= 1
     centred *= math.ldexp(1.0, exponent)

@@ -105,6 +105,8 @@ class Description:
             )
         if not 0 < self.rate < math.inf:
             raise InputError(f"the sample rate must be above zero, not {self.rate}")
+        if not 0 < self.length < 1 << 8 * POSITION_BYTES:
+            raise InputError(f"a stream cannot hold {self.length} samples")
         for label in self.names + self.units:
             if "\0" in label or len(label.encode()) > LONGEST_LABEL:
                 raise InputError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+
 from vibzip.host.recording import Recording
 from vibzip.model.errors import InputError
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+
 from vibzip.model.errors import InputError
 
 SECONDS_PER = {

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from vibzip.host.formats import clock
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import as_recording, as_table, looks_transposed

@@ -6,6 +6,7 @@ from tokenize import TokenError
 from typing import BinaryIO
 
 import numpy as np
+
 from vibzip.host.formats.channels import Wanted, choose
 from vibzip.host.formats.checks import as_recording, as_table, numbered
 from vibzip.host.recording import Recording

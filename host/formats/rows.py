@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterable
 
 import numpy as np
+
 from vibzip.host.formats.cells import seconds_of_day
 from vibzip.host.formats.layout import Layout
 from vibzip.model.errors import InputError

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+
 from vibzip.host.formats import clock
 from vibzip.host.formats.cells import seconds_of_day
 from vibzip.host.formats.channels import Wanted, choose

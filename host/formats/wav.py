@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 import numpy as np
+
 from vibzip.model.errors import InputError
 
 # Packed here because scipy cannot stream and the standard library writes no floats.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+
 from vibzip.host.formats import npy, text_out, wav
 from vibzip.host.formats.checks import checked_rate
 from vibzip.host.output import PathLike, replacing

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.io import savemat
+
 from vibzip.host.formats.channels import choose
 from vibzip.host.formats.reading import as_recording, read
 from vibzip.model.errors import InputError

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from vibzip.host.formats.reading import read
 from vibzip.model.errors import InputError
 

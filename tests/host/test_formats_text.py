@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from vibzip.host.formats.reading import read
 from vibzip.model.errors import InputError
 

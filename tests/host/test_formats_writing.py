@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 from scipy.io import wavfile
+
 from vibzip.host.formats.reading import read
 from vibzip.host.formats.writing import write
 from vibzip.model.errors import InputError

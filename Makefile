@@ -1,0 +1,41 @@
+# Each target sets up what it needs, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test lint bench clean
+
+demo: .venv/base
+	$(BIN)/vibzip demo
+
+# Verilator is fetched first, so that the two workers do not both try.
+test: .venv/test
+	$(BIN)/python -m vibzip.sim.verilator
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+
+# mypy finds a package by its folder's name, so it is shown the checkout under that name.
+lint: .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/typed && ln -sfn ../.. .venv/typed/vibzip && ln -sfn ../../bench .venv/typed/bench
+	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml -m vibzip -p bench \
+		$(foreach part,model constraints hdl sim host,-p vibzip.$(part))
+
+bench: .venv/test
+	$(BIN)/python -m bench.recipe
+	$(BIN)/python -m bench.gateware
+	$(BIN)/python -m bench.host
+
+clean:
+	rm -rf .venv build demo *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/test: pyproject.toml | $(BIN)/python
+	$(PIP) --editable ".[test]"
+	touch $@ .venv/base

@@ -1,0 +1,3 @@
+from vibzip.host.cli import main
+
+raise SystemExit(main())

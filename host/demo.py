@@ -1,0 +1,68 @@
+"""A synthetic gearbox through the compiled gateware and back, with nothing to supply."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vibzip.host.encoding import Encoded, encode
+from vibzip.host.output import replacing
+from vibzip.host.reader import decode
+from vibzip.host.recording import Recording
+from vibzip.host.training import untrained
+from vibzip.model import synthetic
+from vibzip.model.aedcst import Model
+
+SECONDS = 3
+PLOT = "demo.png"
+
+
+def _gearbox(seed: int) -> Recording:
+    samples = synthetic.gearbox(int(SECONDS * synthetic.RATE), seed)
+    return Recording(samples[:, None], synthetic.RATE, ("gearbox",), ("g",))
+
+
+def gearbox_model() -> Model:
+    """A model fitted without torch, to another run of the machine than the one that is shown."""
+    return untrained([_gearbox(seed=0)])
+
+
+def demo(folder: Path) -> Encoded:
+    """Leave demo.vibz and the plot in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    original, path = _gearbox(seed=1), folder / "demo.vibz"
+    result = encode(
+        original, path, model=gearbox_model(), device="sim", verify=True, show_progress=True
+    )
+    title = f"Synthetic gearbox: {result.info.bits_per_sample:.2f} bits a sample at the UART, "
+    title += f"PRD {result.info.prd:.1f}"
+    _plot(original.samples[:, 0], decode(path).samples[:, 0], title, folder / PLOT)
+    return result
+
+
+def _plot(original: np.ndarray, decoded: np.ndarray, title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+    from scipy import signal
+
+    rate, shown = synthetic.RATE, slice(400)
+    figure = Figure(figsize=(10, 8), layout="constrained")
+    figure.suptitle(title)
+    waveform, spectrum, envelope = figure.subplots(3)
+    band = signal.butter(4, synthetic.RESONANCE_HZ * np.array([0.8, 1.2]), "bandpass", fs=rate)
+    for samples, label, colour, width in (
+        (original, "original", "0.65", 2.5),
+        (decoded, "decoded", "C0", 0.9),
+    ):
+        style = {"label": label, "color": colour, "linewidth": width}
+        waveform.plot(np.arange(len(samples))[shown] / rate * 1000, samples[shown], **style)
+        hertz, power = signal.welch(samples, rate, nperseg=4096)
+        spectrum.plot(hertz, 10 * np.log10(power), **style)
+        outline = np.abs(signal.hilbert(signal.filtfilt(*band, samples)))
+        hertz, power = signal.welch(outline, rate, nperseg=8192, scaling="spectrum")
+        envelope.plot(hertz, np.sqrt(power), **style)
+    envelope.axvline(synthetic.DEFECT_HZ, color="C3", linestyle=":", label="outer-race defect")
+    waveform.set(title="Waveform", xlabel="ms", ylabel="g")
+    spectrum.set(title="Spectrum", xlabel="Hz", ylabel="dB re 1 g²/Hz", xlim=(0, rate / 2))
+    envelope.set(title="Envelope spectrum", xlabel="Hz", ylabel="g RMS", xlim=(0, 500))
+    envelope.legend()
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=90)

@@ -1,0 +1,31 @@
+"""BlockBuffer against `blocks.to_blocks`."""
+
+from typing import Any
+
+import cocotb
+import numpy as np
+
+from vibzip.model.blocks import to_blocks
+from vibzip.sim.benches.driver import STALLS, exchange, samples, start
+from vibzip.sim.stimuli import settings
+
+
+@cocotb.test()
+@cocotb.parametrize(stalls=STALLS, spare_channels=[0, 2])
+async def cuts_and_pads_segments(
+    dut: Any, stalls: tuple[float, float], spare_channels: int
+) -> None:
+    size, hop = settings()["size"], settings()["hop"]
+    channels = settings()["channels"] - spare_channels
+    await start(dut, last_channel=channels - 1)
+    random = np.random.default_rng(channels)
+    lengths = [1, 1, hop, hop - 1, hop + 1, 7 * hop, 2, 3 * hop + 17]
+    segments = [random.integers(-32768, 32768, (length, channels)) for length in lengths]
+
+    hops = np.concatenate([to_blocks(counts, hop) for counts in segments]).reshape(
+        -1, channels, hop
+    )
+    streams = np.pad(np.concatenate(hops, axis=1), ((0, 0), (size - hop, 0)))
+    blocks = np.array([streams[:, n * hop : n * hop + size] for n in range(len(hops))])
+    items = [item for counts in segments for item in samples(counts)]
+    await exchange(dut, {"i": items}, {"o": blocks.ravel(), "length": lengths}, stalls)

@@ -1,0 +1,162 @@
+"""One driver for every stream bench: arrays in, arrays out, under seeded stalls."""
+
+import random
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge
+
+from vibzip.model.aedcst import LATENT, WORD_BITS, Model
+from vibzip.model.commands import parameter_words
+
+PERIOD_NS = 10
+STALLS = [(0.0, 0.0), (0.5, 0.0), (0.0, 0.7), (0.3, 0.3)]
+"""How often the inputs are withheld, and how often the outputs are refused."""
+_PATIENCE = 20_000
+_AFTERMATH = 200
+
+
+async def start(dut: Any, idle: Iterable[str] = ("i",), **constants: int) -> None:
+    """Start the clock, idle the input streams, set the other inputs, and reset."""
+    Clock(dut.clk, PERIOD_NS, "ns", impl="gpi").start()
+    for name in idle:
+        getattr(dut, f"{name}__valid").value = 0
+    for name, value in constants.items():
+        getattr(dut, name).value = value
+    dut.rst.value = 1
+    await ClockCycles(dut.clk, 2)
+    dut.rst.value = 0
+    await RisingEdge(dut.clk)
+
+
+async def load(dut: Any, model: Model, first: int = 0) -> None:
+    """Write a model's parameters through the `load` port, from the table `first` on."""
+    words = list(enumerate(parameter_words(model).view(np.uint16).tolist()))
+    for address, word in words[first * LATENT :]:
+        dut.load__valid.value, dut.load__payload.value = 1, address << WORD_BITS | word
+        await RisingEdge(dut.clk)
+    dut.load__valid.value = 0
+    await ClockCycles(dut.clk, 4)
+
+
+@dataclass
+class _Port:
+    """One stream of the design. Stalls come in runs, so that buffers really fill and empty."""
+
+    name: str
+    valid: Any
+    ready: Any
+    payload: Any
+    share: float
+    dice: random.Random
+    items: list[int] = field(default_factory=list)
+    cycles: list[int] = field(default_factory=list)
+    _stalled: bool = False
+    _run: int = 0
+
+    def stalls(self) -> bool:
+        if not self._run:
+            self._stalled = self.dice.random() < self.share
+            self._run = self.dice.choice((1, 1, 1, 2, 3, 8, 8, 40) * 25 + (3000,))
+        self._run -= 1
+        return self._stalled
+
+
+@dataclass
+class Traffic:
+    cycles: dict[str, list[int]]
+    """For every stream, the cycle in which each item moved."""
+
+    def period(self, name: str, items: int) -> float:
+        """The cycles from one group of `items` to the next, once the design has settled."""
+        moments = self.cycles[name][items - 1 :: items]
+        settled = moments[len(moments) // 2 :]
+        return (settled[-1] - settled[0]) / (len(settled) - 1)
+
+
+async def exchange(
+    dut: Any,
+    inputs: Mapping[str, Iterable[int]],
+    expected: Mapping[str, Iterable[int]],
+    stalls: tuple[float, float] = (0.0, 0.0),
+    prompt: str = "",
+) -> Traffic:
+    """Feed the input streams, and check that the output streams give `expected` and no more.
+
+    It also holds the outputs to the handshake: an item on offer stays, unchanged, until taken.
+    The input named `prompt` is never withheld.
+    """
+
+    def port(name: str, share: float) -> _Port:
+        valid, ready, payload = (
+            getattr(dut, f"{name}__{x}") for x in ("valid", "ready", "payload")
+        )
+        return _Port(name, valid, ready, payload, share, random.Random(f"{name} {stalls}"))
+
+    sinks = [port(name, 0 if name == prompt else stalls[0]) for name in inputs]
+    sources = [port(name, stalls[1]) for name in expected]
+    for sink in sinks:
+        sink.items = [int(item) % (1 << len(sink.payload)) for item in inputs[sink.name]]
+    wanted = {s.name: [int(x) % (1 << len(s.payload)) for x in expected[s.name]] for s in sources}
+    offered = {sink.name: False for sink in sinks}
+    waiting: dict[str, int | None] = {source.name: None for source in sources}
+    edge, cycle, idle = RisingEdge(dut.clk), 0, 0
+
+    def finished() -> bool:
+        taken = all(len(sink.cycles) == len(sink.items) for sink in sinks)
+        return taken and all(len(source.items) == len(wanted[source.name]) for source in sources)
+
+    while idle < _AFTERMATH or not finished():
+        assert idle < _PATIENCE, f"stuck after {[len(p.cycles) for p in sinks + sources]} items"
+        for sink in sinks:
+            if not offered[sink.name]:
+                more = len(sink.cycles) < len(sink.items) and not sink.stalls()
+                # What stands on a stream that is not valid must make no difference.
+                item = sink.items[len(sink.cycles)] if more else cycle * 0x9E3779B1
+                sink.valid.value, sink.payload.value = int(more), item % (1 << len(sink.payload))
+                offered[sink.name] = more
+        accepting = [not source.stalls() for source in sources]
+        for source, accept in zip(sources, accepting, strict=True):
+            source.ready.value = int(accept)
+        await edge
+        cycle, idle = cycle + 1, idle + 1
+
+        for sink in sinks:
+            if offered[sink.name] and sink.ready.value:
+                offered[sink.name], idle = False, 0
+                sink.cycles.append(cycle)
+        for source, accept in zip(sources, accepting, strict=True):
+            name, index = source.name, len(source.items)
+            value = int(source.payload.value) if source.valid.value else None
+            assert waiting[name] in (None, value), f"{name} withdrew or changed item {index}"
+            waiting[name] = None if accept else value
+            if value is not None:
+                assert index < len(wanted[name]), f"{name} gave an item too many"
+                should = wanted[name][index]
+                assert value == should, f"{name}[{index}] is {value:#x}, not {should:#x}"
+                if accept:
+                    source.items.append(value)
+                    source.cycles.append(cycle)
+                    idle = 0
+    for source in sources:
+        source.ready.value = 0
+    return Traffic({p.name: p.cycles for p in sinks + sources})
+
+
+def marked(groups: Iterable[bytes]) -> list[int]:
+    """The items of a BYTE stream, with `last` at the end of each group."""
+    return [
+        byte | (index == len(group) - 1) << 8
+        for group in groups
+        for index, byte in enumerate(group)
+    ]
+
+
+def samples(counts: np.ndarray) -> list[int]:
+    """The items of a SAMPLE stream for one segment, from (samples, channels)."""
+    items = counts.astype(np.uint16).ravel().tolist()
+    items[-1] |= 1 << WORD_BITS
+    return list(items)

@@ -1,0 +1,95 @@
+"""The models and signals that the benches share. All are seeded."""
+
+import json
+import os
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from vibzip.model import dcst, synthetic
+from vibzip.model.aedcst import BLOCK, LATENT, SUM_BITS, WEIGHT_BITS, WORD_MAX, Model, largest_sum
+from vibzip.model.scaling import spread, to_counts
+from vibzip.model.tanh import tanh
+from vibzip.model.weights import THETA, starting_weights, to_integers
+
+WORD_MIN = -WORD_MAX - 1
+SETTINGS = "VIBZIP_BENCH"
+"""The environment variable in which a bench finds its parameters."""
+
+
+def settings() -> dict[str, Any]:
+    return dict(json.loads(os.environ[SETTINGS]))
+
+
+def vibration(samples: int) -> np.ndarray:
+    """Counts of the recording that the bench was given, or else of the synthetic gearbox."""
+    path = json.loads(os.environ.get(SETTINGS, "{}")).get("recording")
+    values = np.load(path)[:samples] if path else synthetic.gearbox(samples, seed=1)
+    return to_counts(values, spread(values))[0]
+
+
+@cache
+def gearbox_model() -> Model:
+    """A model of the usual kind."""
+    values = synthetic.gearbox(200 * BLOCK)
+    counts = to_counts(values, spread(values))[0].reshape(-1, BLOCK)
+    peak = float(np.abs(counts).max())
+    weights = starting_weights(counts / peak, zeros=0.4)
+    return to_integers(replace(weights, phi=weights.t[0] * 10**THETA), counts, peak, spread(values))
+
+
+@cache
+def extreme_model(shift: int = 15) -> Model:
+    """The worst that can be loaded: every row's sum reaches the bound, with all kinds of scales."""
+    random = np.random.default_rng(2)
+    largest = (1 << WEIGHT_BITS - 1) - 1
+    weights = random.integers(-1300, 1301, (LATENT, BLOCK))
+    weights[:, :2] = largest, -largest
+    weights[0], weights[1] = 819, -819
+    weights = random.permuted(weights, axis=1)
+    slack = [(1 << SUM_BITS - 1) - 1 - largest_sum(row[None], np.zeros(1)) for row in weights]
+    return replace(
+        Model.blank(),
+        weights=weights.astype(np.int16),
+        biases=(np.array(slack) * np.resize([-1, 1, 1, -1], LATENT)).astype(np.int32),
+        shift=shift,
+        thresholds=np.resize([0, 1, 300, WORD_MAX, 4000], LATENT).astype(np.int16),
+        scales=np.resize([WORD_MAX, 1, 0, 700, 21845, 9000, 128], LATENT).astype(np.int16),
+    )
+
+
+def usual_signals(size: int, blocks: int, limit: int = WORD_MAX) -> np.ndarray:
+    """Rows of vibration, silence, impulses of both signs, and full-scale noise."""
+    random = np.random.default_rng(3)
+    lowest = WORD_MIN if limit == WORD_MAX else -limit
+    impulses = np.zeros((4, size), int)
+    impulses[range(4), [0, size - 1, 1, size // 2]] = limit, lowest, 1, -1
+    return np.concatenate(
+        [
+            vibration(blocks * size).reshape(blocks, size).clip(lowest, limit),
+            np.zeros((2, size)),
+            impulses,
+            random.integers(lowest, limit + 1, (blocks, size)),
+            [np.full(size, limit), np.full(size, lowest)],
+        ]
+    ).astype(np.int16)
+
+
+def worst_for_dense(model: Model) -> np.ndarray:
+    """For each row of weights, the block that drives its sum furthest toward its bias."""
+    toward = model.weights * np.where(model.biases < 0, -1, 1)[:, None]
+    return np.where(toward < 0, WORD_MIN, WORD_MAX).astype(np.int16)
+
+
+def worst_for_dcst() -> np.ndarray:
+    """For each result of each butterfly, a block of tanh's extremes that makes it greatest."""
+    wires = list(np.eye(LATENT))
+    rows = []
+    for a, b, angle in dcst.network(LATENT).butterflies:
+        cos, sin = np.divide(dcst.cos_sin(angle, LATENT), 1 << dcst.COEFFICIENT_BITS)
+        wires[a], wires[b] = cos * wires[a] + sin * wires[b], sin * wires[a] - cos * wires[b]
+        rows += [wires[a], wires[b]]
+    ranked = sorted(rows, key=lambda row: -np.abs(row).sum())
+    return tanh(np.where(np.array(ranked) < 0, WORD_MIN, WORD_MAX))

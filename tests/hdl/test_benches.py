@@ -1,0 +1,118 @@
+"""Every stage, the encoder and the node under cocotb and Verilator."""
+
+import numpy as np
+import pytest
+from amaranth import Module
+from amaranth.lib import wiring
+
+from vibzip.constraints.boards import BOARDS
+from vibzip.hdl.block_buffer import BlockBuffer
+from vibzip.hdl.command_queue import CommandQueue
+from vibzip.hdl.core import Core
+from vibzip.hdl.dcst import Dcst
+from vibzip.hdl.encoder import Size
+from vibzip.hdl.mac_array import MacArray
+from vibzip.hdl.node import SerialNode
+from vibzip.hdl.packetiser import Packetiser
+from vibzip.hdl.quantiser import Quantiser
+from vibzip.hdl.rle_packer import RlePacker
+from vibzip.hdl.sealer import Sealer
+from vibzip.hdl.segmenter import Segmenter
+from vibzip.hdl.tanh import Tanh
+from vibzip.host.formats.reading import read
+from vibzip.model.aedcst import BLOCK, LATENT
+from vibzip.sim.stimuli import gearbox_model
+from vibzip.sim.verilator import run_bench
+
+
+@pytest.fixture
+def recording(tmp_path, optional_data_dir):
+    """Real vibration for the benches, which fall back on the synthetic gearbox without it."""
+    if optional_data_dir is None:
+        return None
+    path = tmp_path / "recording.npy"
+    np.save(path, read(optional_data_dir / "seu/five_runs.csv", channels=[3]).samples[:, 0])
+    return str(path)
+
+
+@pytest.mark.parametrize("hop", [BLOCK, LATENT])
+def test_block_buffer(hop):
+    run_bench(BlockBuffer(3, BLOCK, hop), "block_buffer", channels=3, size=BLOCK, hop=hop)
+
+
+@pytest.mark.parametrize(("lanes", "cycles"), [(5, 1024), (7, 768), (20, 256)])
+def test_mac_array(lanes, cycles, recording):
+    model = gearbox_model()
+    array = MacArray(model.weights, model.biases, model.shift, lanes)
+    assert array.cycles_per_block == cycles
+    run_bench(array, "mac_array", cycles_per_block=cycles, recording=recording)
+
+
+def test_tanh(recording):
+    run_bench(Tanh(LATENT, blocks_ahead=4), "tanh", recording=recording)
+
+
+@pytest.mark.parametrize("engines", [1, 3])
+def test_dcst(engines, recording):
+    dcst = Dcst(LATENT, engines)
+    cycles = dcst.cycles_per_block
+    run_bench(dcst, "dcst", engines=engines, cycles_per_block=cycles, recording=recording)
+
+
+def test_quantiser(recording):
+    model = gearbox_model()
+    run_bench(Quantiser(model.thresholds, model.scales), "quantiser", recording=recording)
+
+
+def test_rle_packer(recording):
+    run_bench(RlePacker(LATENT), "rle_packer", recording=recording)
+
+
+def test_segmenter():
+    run_bench(Segmenter(3, BLOCK), "segmenter", channels=3, hop=BLOCK)
+
+
+def test_packetiser():
+    run_bench(Packetiser(3), "packetiser", channels=3)
+
+
+def test_sealer():
+    run_bench(Sealer(), "sealer")
+
+
+def test_command_queue():
+    run_bench(CommandQueue(window_bits=10), "command_queue", window_bits=10)
+
+
+@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+def test_core_at_each_boards_size(board, recording):
+    core = Core(gearbox_model(), Size(3, board.lanes, board.engines))
+    cycles = core.encoder.cycles_per_block
+    run_bench(core, "core", channels=3, cycles_per_block=cycles, recording=recording)
+
+
+def test_node_at_its_pins(recording):
+    node = SerialNode(gearbox_model(), Size(3, lanes=5, engines=1), cycles=12)
+    run_bench(node, "node", cycles=12, recording=recording)
+
+
+class FaultyTanh(wiring.Component):
+    """Gets the lowest bit of one result in 8,187 wrong."""
+
+    def __init__(self):
+        self._sound = Tanh(LATENT)
+        super().__init__(self._sound.signature)
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.sound = self._sound
+        wiring.connect(m, wiring.flipped(self), self._sound)
+        with m.If(self._sound.o.payload == 1234):
+            m.d.comb += self.o.payload.eq(1235)
+        return m
+
+
+def test_a_planted_one_bit_error_fails_the_bench(capfd):
+    with pytest.raises(AssertionError, match="1 of 1 tests of the tanh bench failed"):
+        run_bench(FaultyTanh(), "tanh", tests=["every_input"])
+    assert "is 0x4d3, not 0x4d2" in capfd.readouterr().out

@@ -1,0 +1,72 @@
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+import vibzip
+from vibzip.constraints.boards import BOARDS, Ice40Pll
+from vibzip.hdl import build, uart
+from vibzip.hdl.encoder import Size
+from vibzip.hdl.memory import RELAX_COLLISIONS
+from vibzip.hdl.node import SerialNode
+from vibzip.hdl.tools import convert, yosys_share
+from vibzip.host.cli import main
+from vibzip.sim.stimuli import gearbox_model
+from vibzip.sim.verilator import run_sources
+
+
+def test_icebreaker_meets_timing_with_every_multiplier_in_a_dsp(tmp_path, capsys):
+    assert main(["build", "--board", "icebreaker", "-o", str(tmp_path), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["bitstream"] == str(tmp_path / "vibzip.bin")
+    assert b"\x7e\xaa\x99\x7e" in (tmp_path / "vibzip.bin").read_bytes()[:200]  # iCE40's sync word
+    assert result["fmax_mhz"] >= result["clock_mhz"] == 48
+    assert result["samples_per_second"] == 3_750_000
+    assert result["utilisation"]["dsp"] == {"used": 8, "available": 8}
+
+
+def test_a_missed_clock_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch):
+    overclocked = replace(BOARDS["icebreaker"], pll=Ice40Pll(0, 63, 3, 1), lanes=1)
+    monkeypatch.setitem(BOARDS, "icebreaker", overclocked)
+    (tmp_path / "vibzip.bin").write_bytes(b"good")
+    with pytest.raises(vibzip.ToolError, match=r"timing is missed: .* MHz of 96"):
+        vibzip.build("icebreaker", tmp_path, channels=1, core=True)
+    assert (tmp_path / "vibzip.bin").read_bytes() == b"good"
+
+
+def test_the_ice40_netlist_gives_the_golden_bytes(tmp_path):
+    """The DSP blocks and SPRAMs are instantiated for this device alone, so only this sees them."""
+    board = BOARDS["icebreaker"]
+    node = SerialNode(gearbox_model(), Size(3, board.lanes, board.engines), cycles=8)
+    script = f"{RELAX_COLLISIONS}; synth_ice40 {build.ICE40_SYNTHESIS} -top top; "
+    script += "opt_clean -purge; splitnets; write_verilog -noattr top.v"
+    convert(node, script, tmp_path, platform=SimpleNamespace(device="iCE40UP5K"))
+    netlist = (tmp_path / "top.v").read_text()
+    assert (netlist.count("SB_MAC16"), netlist.count("SB_SPRAM256KA")) == (8, 3)
+    run_sources(
+        [tmp_path / "top.v", yosys_share() / "ice40/cells_sim.v"],
+        "node",
+        tmp_path,
+        options=["-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-Wno-fatal", "-Wno-lint"],
+        tests=["built_in_weights", "loaded_extremes"],
+        cycles=8,
+    )
+
+
+@pytest.mark.parametrize("clocks", [{}, {"clk": {"constraint": 12.0, "achieved": 60.0}}])
+def test_a_dropped_constraint_is_not_a_pass(clocks):
+    with pytest.raises(vibzip.ToolError, match="lost the 48 MHz constraint"):
+        build.achieved_mhz({"fmax": clocks}, 48)
+
+
+@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+def test_boards_are_as_amaranth_boards_has_them(board):
+    assert board.platform().default_clk_frequency == board.crystal_hz
+    assert board.clock_hz / uart.divisor(board.clock_hz, 1_000_000) == 1_000_000
+
+
+@pytest.mark.parametrize("baud", [0, -9600, 4_600_000, 12_000_000])
+def test_a_baud_rate_that_the_clock_cannot_make_is_refused(baud, tmp_path):
+    with pytest.raises(vibzip.InputError, match=f"cannot make {baud} baud"):
+        vibzip.build("icebreaker", tmp_path, baud=baud)

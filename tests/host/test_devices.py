@@ -1,0 +1,140 @@
+"""The compiled gateware behind the link: directly, and behind a serial port."""
+
+import os
+import pty
+import select
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+import vibzip
+from vibzip.host import encoding
+from vibzip.model import synthetic
+from vibzip.model.commands import Acknowledgement
+from vibzip.model.packets import seal
+from vibzip.sim.compiled import SimulatedPipe
+
+pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
+
+
+@pytest.fixture
+def outputs(model, tmp_path):
+    def run(samples, device, **options):
+        paths = tmp_path / "out.vibz", tmp_path / "out.wire"
+        vibzip.encode(samples, paths[0], model=model, device=device, wire=paths[1], **options)
+        return [path.read_bytes() for path in paths]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("length", "channels", "rate", "packet"),
+    [(1, 1, 12_800, 244), (4000, 1, 300, 64), (3001, 3, 1000, 256), (500, 16, 400, 100)],
+)
+def test_the_gateware_gives_the_models_bytes(outputs, length, channels, rate, packet):
+    samples = synthetic.gearbox(length * channels, seed=3).reshape(channels, -1).T
+    options = {"rate": rate, "packet": packet}
+    assert outputs(samples, "sim", verify=True, **options) == outputs(samples, "model", **options)
+
+
+def test_long_names_span_packets_and_commands(outputs, signal):
+    recording = vibzip.Recording(signal[:100], 100.0, ("x" * 255, "y" * 255), ("é" * 100, ""))
+    assert outputs(recording, "sim") == outputs(recording, "model")
+
+
+@contextmanager
+def serial_port(answer):
+    """A pseudo-terminal whose far end replies to each piece of input with `answer(piece)`."""
+    far, near = pty.openpty()
+    done = threading.Event()
+
+    def serve():
+        while not done.is_set():
+            piece = os.read(far, 4096) if select.select([far], [], [], 0.002)[0] else b""
+            os.write(far, answer(piece))
+
+    thread = threading.Thread(target=serve)
+    thread.start()
+    try:
+        yield os.ttyname(near)
+    finally:
+        done.set()
+        thread.join()
+        os.close(far)
+        os.close(near)
+
+
+def test_a_board_on_a_serial_port(outputs, signal):
+    node, started = SimulatedPipe(print), threading.Event()
+
+    def answer(piece):
+        if piece:
+            started.set()
+        node.write(piece)
+        return node.read() if started.is_set() else b""
+
+    with serial_port(answer) as port:
+        assert outputs(signal[:3000], port, rate=2000) == outputs(signal[:3000], "model", rate=2000)
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (b"", "no vibzip node answers"),
+        (b"login: ", "no vibzip node answers"),
+        (seal(Acknowledgement(True, 0, 9, 0, 3, 11).body()), "another version"),
+        (seal(Acknowledgement(True, 0, 1, 0, 1, 11).body()), "holds 1 channels, not 2"),
+        (seal(Acknowledgement(True, 0, 1, 0, 3, 11).body()), "stopped answering"),
+    ],
+)
+def test_a_port_with_the_wrong_thing_on_it(outputs, signal, tmp_path, reply, message):
+    with serial_port(lambda piece: reply if piece else b"") as port:
+        with pytest.raises(vibzip.DeviceError, match=message):
+            outputs(signal, port, rate=2000)
+    assert not list(tmp_path.iterdir())
+
+
+class Tampered(SimulatedPipe):
+    def __init__(self, outward=lambda data: data, inward=lambda data: data):
+        super().__init__(print)
+        self._outward, self._inward = outward, inward
+
+    def write(self, data):
+        super().write(self._outward(data))
+
+    def read(self):
+        return self._inward(super().read())
+
+
+def flipper(seed, share, chosen=lambda data: True):
+    random = np.random.default_rng(seed)
+
+    def flip(data):
+        if not data or not chosen(data) or random.random() > share:
+            return data
+        flip.count += 1
+        place = random.integers(len(data) - 1)
+        return data[:place] + bytes([data[place] ^ 4]) + data[place + 1 :]
+
+    flip.count = 0
+    return flip
+
+
+def test_damaged_commands_and_acknowledgements_change_nothing(outputs, signal, monkeypatch):
+    commands, replies = flipper(0, 0.05), flipper(1, 0.3, chosen=lambda data: len(data) == 10)
+    monkeypatch.setattr(encoding, "_open_pipe", lambda *_: Tampered(commands, replies))
+    assert outputs(signal[:4000], "sim", rate=2000) == outputs(signal[:4000], "model", rate=2000)
+    assert min(commands.count, replies.count) >= 3
+
+
+@pytest.mark.parametrize(("verify", "message"), [(False, "were lost"), (True, "not the golden")])
+def test_a_damaged_stream_is_an_error_and_no_file(
+    outputs, signal, monkeypatch, tmp_path, verify, message
+):
+    stream = flipper(2, 0.3, chosen=lambda data: len(data) > 200)
+    monkeypatch.setattr(encoding, "_open_pipe", lambda *_: Tampered(inward=stream))
+    with pytest.raises(vibzip.DeviceError, match=message):
+        outputs(signal[:4000], "sim", rate=2000, verify=verify)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+import vibzip
+from vibzip.host import model_file
+from vibzip.host.encoding import to_recording
+from vibzip.host.training import fit
+from vibzip.host.training_set import TrainingSet
+from vibzip.model import synthetic
+from vibzip.model.metrics import prdn
+from vibzip.model.scaling import to_counts
+from vibzip.model.weights import starting_weights
+
+
+def fixed_point_cost(training, test, rate):
+    """How much PRD the integer model adds to the float network's, on unseen data."""
+    data = TrainingSet([to_recording(training, rate)])
+    weights = data.tune_phi(fit(data))
+    model = data.to_model(weights)
+    counts = to_counts(test[: len(test) // 80 * 80], data.rms)[0].reshape(-1, 80)
+    exact = data.peak * weights.output(weights.rounded(weights.latent(counts / data.peak)))
+    return prdn(counts, model.reconstruct(model.encode(counts)[0])) - prdn(counts, exact)
+
+
+def test_fixed_point_adds_under_a_fifth_to_the_prd(signal):
+    assert abs(fixed_point_cost(signal[:, 0], signal[:, 1], synthetic.RATE)) < 0.2
+
+
+@pytest.mark.parametrize("xi", [0.4, 0.5])
+def test_training_lowers_the_error_until_the_stop_rule(signal, xi):
+    data = TrainingSet([to_recording(signal, synthetic.RATE)])
+    blocks = data.survey() / data.peak
+    trained, start = fit(data, xi), starting_weights(blocks, xi + 0.1)
+    assert np.mean(trained.latent(blocks) == 0) == pytest.approx(xi, abs=0.01)
+    errors = [prdn(blocks, weights.output(weights.latent(blocks))) for weights in (trained, start)]
+    assert errors[0] < 0.95 * errors[1]
+
+
+def test_the_seed_decides_the_model(signal):
+    models = [vibzip.train(signal[:4000], xi=0.9, seed=seed) for seed in (1, 1, 2)]
+    first, again, other = map(model_file.to_bytes, models)
+    assert first == again != other
+
+
+def test_a_pure_tone_trains_and_comes_back(tmp_path):
+    tone = np.sin(2 * np.pi * np.arange(8000) / 40)
+    result = vibzip.encode(tone, tmp_path / "a", model=vibzip.train(tone), rate=8000)
+    assert result.info.prd < 3
+
+
+def test_no_window_spans_two_segments_or_channels():
+    ramps = np.arange(2000.0)[:, None] * [1, 1]
+    data = TrainingSet([to_recording(ramps, rate=800)])
+    assert data.windows == 2 * (721 + 721 + 321)
+    assert (np.diff(data.survey().astype(int)) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [(np.arange(1599.0), "1599 samples, and at least 1600"), (np.ones(9000), "not constant")],
+)
+def test_too_little_to_learn_from(samples, message):
+    with pytest.raises(vibzip.InputError, match=message):
+        vibzip.train(samples)
+
+
+REAL = {
+    "seu": ("seu/five_runs.csv", 3, 5120),
+    "spectraquest": ("spectraquest/h30hz30.csv", "a1", 12_800),
+    "cwru": ("cwru/105.mat", "DE", 12_000),
+}
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_recordings_through_the_gateware(name, data_dir, tmp_path):
+    path, channel, rate = REAL[name]
+    samples = vibzip.read(data_dir / path, channels=[channel]).samples[:, 0]
+    training, test = np.split(samples, [len(samples) // 5])
+    assert abs(fixed_point_cost(training, test, rate)) < 0.2
+    model = vibzip.train(training, rate=rate)
+    options = {"model": model, "rate": rate, "device": "sim", "verify": True}
+    stored = vibzip.encode(test, tmp_path / "a", **options).info.payload_bytes
+    result = vibzip.metrics(test, vibzip.decode(tmp_path / "a").samples, stored)
+    assert result.prdn < 21
+    if name == "seu":
+        assert result.cr >= 9.5
+        assert result.cr / result.prdn >= 0.55
