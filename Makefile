@@ -21,7 +21,7 @@ lint: .venv/test
 	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml -m vibzip -p bench \
 		$(foreach part,model constraints hdl sim host,-p vibzip.$(part))
 
-bench: .venv/test
+bench: .venv/bench
 	$(BIN)/python -m bench.recipe
 	$(BIN)/python -m bench.gateware
 	$(BIN)/python -m bench.host
@@ -38,4 +38,8 @@ $(BIN)/python:
 
 .venv/test: pyproject.toml | $(BIN)/python
 	$(PIP) --editable ".[test]"
+	touch $@ .venv/base
+
+.venv/bench: pyproject.toml | $(BIN)/python
+	$(PIP) --editable ".[bench]"
 	touch $@ .venv/base

@@ -4,9 +4,10 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
+
 from vibzip.hdl.memory import BufferRam
 from vibzip.hdl.streams import BYTE, crc_step, fires, register, sink, source
-from vibzip.model.packets import CRC_START, crc16
+from vibzip.model.packets import CRC_RESIDUE, CRC_START, crc16
 
 _HELD = 3
 """A byte is known to be a body's last only when the CRC's two and the delimiter have followed."""
@@ -45,9 +46,9 @@ class CommandQueue(wiring.Component):
 
         byte, is_delimiter, is_first = Signal(8), Signal(), Signal()
         until_code, at_code, begun = Signal(8), Signal(init=1), Signal()
-        crc, crc_is_zero = Signal(16, init=CRC_START), Signal()
+        crc, crc_is_sound = Signal(16, init=CRC_START), Signal()
         held, held_count, overflowed = Signal(8 * _HELD), Signal(_HELD), Signal()
-        m.d.sync += [at_code.eq(until_code == 0), crc_is_zero.eq(crc == 0)]
+        m.d.sync += [at_code.eq(until_code == 0), crc_is_sound.eq(crc == CRC_RESIDUE)]
 
         with m.FSM():
             with m.State("RECEIVE"):
@@ -58,11 +59,11 @@ class CommandQueue(wiring.Component):
                     m.d.sync += until_code.eq(Mux(at_code, self.i.payload, until_code) - 1)
                     m.next = "CHECK"
             with m.State("CHECK"):
-                sound = ~is_delimiter | crc_is_zero & at_code
+                sound = ~is_delimiter | crc_is_sound & at_code
                 m.d.sync += [
                     write.valid.eq(held_count[-1] & sound & ~overflowed & ~full),
                     write.payload.word.eq(Cat(held[-8:], is_delimiter)),
-                    overflowed.eq(overflowed | full),
+                    overflowed.eq(overflowed | held_count[-1] & full),
                     begun.eq(~is_delimiter),
                 ]
                 with m.If(is_delimiter):

@@ -42,7 +42,7 @@ class Packetiser(wiring.Component):
         channel, record = Signal(range(self._channels)), Signal()
         progress, place = Signal(_PROGRESS), Signal(8)
         turn_ended, closed = Signal(), Signal()
-        # These look a byte ahead, so that no comparison lies between a handshake and the next state.
+        # These look a byte ahead, so that no comparison follows a handshake in its cycle.
         fills_packet, ends_packet = Signal(), Signal()
         m.d.comb += [
             write.payload.address.eq(Cat(place, channel)),

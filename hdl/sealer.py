@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
+
 from vibzip.hdl.memory import drain_ring, ram
 from vibzip.hdl.streams import BYTE, SkidBuffer, crc_step, fires, register, sink, source
 from vibzip.model.packets import CRC_START, crc16
@@ -36,10 +37,10 @@ class Sealer(wiring.Component):
         m.d.comb += body.ready.eq(room & ~in_tail)
         m.d.sync += [valid.eq(fires(body) | in_tail), is_delimiter.eq(tail[3])]
         m.d.sync += [tail.eq(tail << 1), in_tail.eq(tail[:3].any())]
-        m.d.sync += byte.eq(Mux(in_tail, crc[8:], body.payload.data))
-        m.d.sync += is_zero.eq(Mux(in_tail, crc[8:] == 0, body.payload.data == 0))
+        m.d.sync += byte.eq(Mux(in_tail, ~crc[8:], body.payload.data))
+        m.d.sync += is_zero.eq(Mux(in_tail, crc[8:].all(), body.payload.data == 0))
         with m.If(in_tail):
-            m.d.sync += crc.eq(Mux(tail[3], CRC_START, crc << 8))
+            m.d.sync += crc.eq(Mux(tail[3], CRC_START, Cat(Const(0xFF, 8), crc[:8])))
         with m.Elif(room & body.valid):
             m.d.sync += crc.eq(crc_step(crc16, crc, body.payload.data))
             m.d.sync += [tail.eq(body.payload.last), in_tail.eq(body.payload.last)]

@@ -1,10 +1,10 @@
 """The paper's hybrid code (its Fig. 7): run-length coding twice, then Huffman coding.
 
-The levels become values v1 and counts c1. The second pass is there to remove the many ones in c1: v2
-holds the other counts, and c2 how many ones precede each. (Listing the ones in v2 as well would
-spend a Huffman code on every other symbol to say nothing.) Each of v1, v2 and c2 gets a Huffman code
-of its own. Those codes are DEFLATE's with matching switched off, which gives canonical tables in a
-compact standard form, and zlib's speed.
+The levels become values v1 and counts c1. The second pass is there to remove the many ones in c1:
+v2 holds the other counts, and c2 how many ones precede each. (Listing the ones in v2 as well would
+spend a Huffman code on every other symbol to say nothing.) Each of v1, v2 and c2 gets a Huffman
+code of its own. Those codes are DEFLATE's with matching switched off, which gives canonical tables
+in a compact standard form, and zlib's speed.
 """
 
 import struct

@@ -1,5 +1,6 @@
-"""Talks to a node through a byte pipe. A board and the compiled gateware look the same from here."""
+"""Talks to a node through a byte pipe. A board and the compiled gateware look alike from here."""
 
+import random
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -28,7 +29,9 @@ class Pipe(Protocol):
 class Link:
     """Sends commands within the node's window, and sends them again if they go unanswered."""
 
-    def __init__(self, pipe: Pipe) -> None:
+    def __init__(self, pipe: Pipe, first_sequence: int | None = None) -> None:
+        # By chance, so that a reply left over from an earlier host is not taken for ours.
+        self._first = random.randrange(SEQUENCES) if first_sequence is None else first_sequence
         self._pipe, self._splitter = pipe, Splitter()
         self._received: deque[bytes] = deque()
         self._window = 0
@@ -61,9 +64,10 @@ class Link:
     def _greet(self, command: Command) -> Acknowledgement:
         for _ in range(ATTEMPTS):
             # The delimiter ends whatever fragment the node may be holding.
-            self._pipe.write(DELIMITER + seal(command.body(sequence=0)))
+            self._pipe.write(DELIMITER + seal(command.body(self._first)))
             while (body := self._receive()) is not None:
-                if _is_acknowledgement(body) and (reply := Acknowledgement.from_body(body)).started:
+                reply = Acknowledgement.from_body(body)
+                if is_acknowledgement(body) and reply.started and reply.sequence == self._first:
                     return reply
         raise DeviceError(
             "no vibzip node answers; check the port, --baud, and that the bitstream is loaded"
@@ -74,10 +78,11 @@ class Link:
 
         The caller knows the stream's last packet, and must ask for no more.
         """
-        packets = (seal(c.body(number % SEQUENCES)) for number, c in enumerate(queue, start=1))
+        numbered = enumerate(queue, start=self._first + 1)
+        packets = (seal(command.body(number % SEQUENCES)) for number, command in numbered)
         upcoming = next(packets, None)
         unanswered: deque[bytes] = deque()
-        answered = silences = 0
+        answered, silences = self._first, 0
         while silences < ATTEMPTS:
             batch = b""
             while upcoming and _fits(upcoming, unanswered, self._window):
@@ -88,7 +93,7 @@ class Link:
             if (body := self._receive()) is None:
                 silences += 1
                 self._pipe.write(DELIMITER + b"".join(unanswered))
-            elif not _is_acknowledgement(body):
+            elif not is_acknowledgement(body):
                 yield body
             else:
                 news = (Acknowledgement.from_body(body).sequence - answered) % SEQUENCES
@@ -99,7 +104,7 @@ class Link:
         raise DeviceError("the node stopped answering; check its cable and power, and try again")
 
 
-def _is_acknowledgement(body: bytes) -> bool:
+def is_acknowledgement(body: bytes) -> bool:
     return body[0] & KIND_MASK == Kind.ACKNOWLEDGEMENT
 
 

@@ -66,7 +66,8 @@ class Reader:
     """A compressed recording. A capture of the wire needs `model` to be decoded."""
 
     def __init__(self, path: PathLike, model: Model | PathLike | None = None) -> None:
-        self._path, self._damage = path, None
+        self._path = path
+        self._damage: str | None = None
         self._model = None if model is None else model_file.load_model(model)
         self._data = container.map_file(path)
         if container.has_signature(self._data, MODEL_MAGIC, path):

@@ -4,10 +4,13 @@ import binascii
 import enum
 
 from cobs import cobs
+
 from vibzip.model.errors import InputError
 
 DELIMITER = b"\0"
 CRC_START = 0xFFFF
+CRC_RESIDUE = 0x1D0F
+"""What the register holds after a sound body and its CRC."""
 SEALING_BYTES = 4
 """Bytes on the wire beside the body: the CRC, COBS's code and the delimiter."""
 SIZES = range(64, 257)
@@ -38,13 +41,17 @@ def payload_size(packet_size: int) -> int:
 
 
 def crc16(data: bytes, state: int = CRC_START) -> int:
-    """CRC-16/IBM-3740. Over a body followed by its CRC, high byte first, it gives 0."""
+    """The register of CRC-16/GENIBUS, which is sent inverted, high byte first.
+
+    Without the inversion a sound packet would leave 0, and so would one that gained or lost a zero
+    at its end, which under COBS takes only one byte of damage.
+    """
     return binascii.crc_hqx(data, state)
 
 
 def seal(body: bytes) -> bytes:
     """A packet as it goes on the wire."""
-    return cobs.encode(body + crc16(body).to_bytes(2, "big")) + DELIMITER
+    return cobs.encode(body + (crc16(body) ^ 0xFFFF).to_bytes(2, "big")) + DELIMITER
 
 
 def unseal(frame: bytes) -> bytes | None:
@@ -53,7 +60,7 @@ def unseal(frame: bytes) -> bytes | None:
         checked = cobs.decode(frame)
     except cobs.DecodeError:
         return None
-    return checked[:-2] if len(checked) > 2 and crc16(checked) == 0 else None
+    return checked[:-2] if len(checked) > 2 and crc16(checked) == CRC_RESIDUE else None
 
 
 class Splitter:

@@ -27,8 +27,8 @@ def gearbox(samples: int, seed: int = 0) -> np.ndarray:
 
     # Balls slip a little, so the impacts are only nearly periodic. Each rings the housing.
     count = int(samples / RATE * DEFECT_HZ) + 2
-    moments = (np.cumsum(random.normal(1, 0.01, count)) - 0.5) * RATE / DEFECT_HZ
-    moments = moments[moments < samples].astype(int)
+    places = (np.cumsum(random.normal(1, 0.01, count)) - 0.5) * RATE / DEFECT_HZ
+    moments = places[places < samples].astype(int)
     impacts = np.zeros(samples)
     impacts[moments] = random.normal(1.1, 0.15, len(moments))
     ring_time = np.arange(128) / RATE

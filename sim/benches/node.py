@@ -11,11 +11,12 @@ from typing import Any
 
 import cocotb
 import numpy as np
+from cobs import cobs
 from cocotb.task import bridge, resume
 from cocotb.triggers import Timer
 from cocotbext.uart import UartSink, UartSource
 
-from vibzip.host.link import Link
+from vibzip.host.link import Link, is_acknowledgement
 from vibzip.model import commands, node, packets
 from vibzip.model.aedcst import BLOCK, Model
 from vibzip.sim.benches.driver import PERIOD_NS, start
@@ -64,11 +65,16 @@ async def check(pins: Pins, model: Model, counts: np.ndarray, packet: int, *, lo
     channels, size = counts.shape[1], packets.payload_size(packet)
     notes = [bytes([channel, 0, 255]) for channel in range(channels)]
     first, rest = np.split(counts, [len(counts) // 2 + 7])
-    feed = [b"\0record" * 40, node.Samples(first, notes), node.Samples(rest, notes), b"end"]
+    feed: node.Feed = (
+        b"\0record" * 40,
+        node.Samples(first, notes),
+        node.Samples(rest, notes),
+        b"end",
+    )
     expected = list(node.run(model, feed, size))
 
     def converse() -> list[bytes]:
-        link = Link(pins)
+        link = Link(pins, first_sequence=250)
         link.start(model, channels, size)
         pins.heard.clear()
         queue = [*(commands.load(model) if load else ()), *node.to_commands(feed)]
@@ -76,7 +82,7 @@ async def check(pins: Pins, model: Model, counts: np.ndarray, packet: int, *, lo
 
     assert await bridge(converse)() == expected
     frames = [frame + b"\0" for frame in bytes(pins.heard).split(b"\0")[:-1]]
-    stream = [frame for frame in frames if frame[1] & packets.KIND_MASK != 0x80]
+    stream = [frame for frame in frames if not is_acknowledgement(cobs.decode(frame[:-1]))]
     assert stream == [packets.seal(body) for body in expected]
 
 
@@ -104,7 +110,7 @@ async def host_clock_off(dut: Any, skew: float) -> None:
 @cocotb.test()
 async def damaged_commands_are_sent_again(dut: Any) -> None:
     await power_up(dut)
-    dice, faults = random.Random(9), []
+    dice, faults = random.Random(9), list[int]()
 
     def tamper(data: bytes) -> bytes:
         if len(faults) == 3 or len(data) < 200:

@@ -13,8 +13,8 @@ def awkward_bodies() -> list[bytes]:
     """All zeros, no zeros, the shortest and the longest, and CRCs that hold a zero themselves."""
     random = np.random.default_rng(7)
     pairs = [bytes([1, n]) for n in range(256)]
-    bodies = [body for body in pairs if 0 in crc16(body).to_bytes(2)]
-    bodies += [b"\1" + crc16(b"\1").to_bytes(2), b"\0", b"\1", bytes(252), b"\xff" * 252]
+    bodies = [body for body in pairs if 0xFF in crc16(body).to_bytes(2)]
+    bodies += [b"\1" + (crc16(b"\1") ^ 0x84CF).to_bytes(2), b"\0", b"\1", bytes(252), b"\xff" * 252]
     return bodies + [random.bytes(size) for size in (252, 251, 252, 252, 2, 3, 100, 252)]
 
 

@@ -12,8 +12,8 @@ import pytest
 import vibzip
 from vibzip.host import encoding
 from vibzip.model import synthetic
-from vibzip.model.commands import Acknowledgement
-from vibzip.model.packets import seal
+from vibzip.model.commands import Acknowledgement, Opcode
+from vibzip.model.packets import Splitter, seal
 from vibzip.sim.compiled import SimulatedPipe
 
 pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
@@ -79,18 +79,29 @@ def test_a_board_on_a_serial_port(outputs, signal):
         assert outputs(signal[:3000], port, rate=2000) == outputs(signal[:3000], "model", rate=2000)
 
 
+def greeter(version, channels):
+    """A node that answers START and nothing else."""
+
+    def reply(piece):
+        starts = [body for body in Splitter().feed(piece) if body[0] == Opcode.START]
+        answers = (Acknowledgement(True, body[1], version, 0, channels, 11) for body in starts)
+        return b"".join(seal(answer.body()) for answer in answers)
+
+    return reply
+
+
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        (b"", "no vibzip node answers"),
-        (b"login: ", "no vibzip node answers"),
-        (seal(Acknowledgement(True, 0, 9, 0, 3, 11).body()), "another version"),
-        (seal(Acknowledgement(True, 0, 1, 0, 1, 11).body()), "holds 1 channels, not 2"),
-        (seal(Acknowledgement(True, 0, 1, 0, 3, 11).body()), "stopped answering"),
+        (lambda _: b"", "no vibzip node answers"),
+        (lambda _: b"login: ", "no vibzip node answers"),
+        (greeter(version=9, channels=3), "another version"),
+        (greeter(version=1, channels=1), "holds 1 channels, not 2"),
+        (greeter(version=1, channels=3), "stopped answering"),
     ],
 )
 def test_a_port_with_the_wrong_thing_on_it(outputs, signal, tmp_path, reply, message):
-    with serial_port(lambda piece: reply if piece else b"") as port:
+    with serial_port(lambda piece: reply(piece) if piece else b"") as port:
         with pytest.raises(vibzip.DeviceError, match=message):
             outputs(signal, port, rate=2000)
     assert not list(tmp_path.iterdir())

@@ -41,7 +41,14 @@ def test_rle_refuses_bytes_that_do_not_fill_the_blocks(data):
 
 
 def test_the_packet_crc_is_the_catalogued_one():
-    assert packets.crc16(b"123456789") == 0x29B1
+    assert packets.seal(b"123456789") == b"\x0c123456789\xd6\x4e\x00"
+
+
+def test_no_single_byte_gained_or_lost_at_a_packets_end_goes_unnoticed():
+    for number in range(1024):
+        frame = packets.seal(number.to_bytes(2))[:-1]
+        assert packets.unseal(frame[:-1]) is None
+        assert packets.unseal(frame + b"\1") is None
 
 
 def test_packets_survive_any_cutting_and_have_a_fixed_overhead():
