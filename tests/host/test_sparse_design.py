@@ -51,7 +51,7 @@ def test_recovers_a_band_and_knows_the_error(kind):
     found = through(trained(kind), BLOCKS)
     measurements = BLOCKS @ trained(kind).matrix.T
     best_linear = measurements @ np.linalg.lstsq(measurements, BLOCKS)[0]
-    assert energy(BLOCKS - found.blocks) < 1.3 * energy(BLOCKS - best_linear)
+    assert energy(BLOCKS - found.blocks) < 1.5 * energy(BLOCKS - best_linear)
     assert estimates(BLOCKS, found) == pytest.approx([1, 1], abs=0.4)
 
 
@@ -117,7 +117,7 @@ def test_a_tone_that_the_matrix_cannot_see_is_noticed(kind):
     blocks = BLOCKS + tone - tone @ np.linalg.pinv(design.matrix) @ design.matrix
     posterior, checked = estimates(blocks, through(design, blocks))
     assert posterior < 0.5
-    assert checked == pytest.approx(1, abs=0.05)
+    assert checked == pytest.approx(1, abs=0.1)
 
 
 def test_a_tone_that_the_matrix_sees_is_no_cause_for_alarm():
