@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
+
 from vibzip.hdl.memory import BufferRam
 from vibzip.hdl.streams import SAMPLE, WORD, SkidBuffer, count, fires, sink, source
 from vibzip.model.segments import LENGTH_BYTES
@@ -58,6 +59,7 @@ class BlockBuffer(wiring.Component):
         overlap = self._size - self._hop
         channel, place = Signal(range(self._channels)), Signal(ring_bits)
         phase = Signal(range(self._hop), init=-overlap % self._hop)
+        in_last_frame = Signal(init=overlap == 1)
         padding, leading = Signal(init=overlap > 0), Signal(init=overlap > 0)
         seen = Signal.like(self.length.payload)
 
@@ -78,8 +80,9 @@ class BlockBuffer(wiring.Component):
             count(m, channel, self.last_channel)
             with m.If(channel == self.last_channel):
                 m.d.sync += place.eq(place + 1)
-                count(m, phase, self._hop - 1)
-                with m.If(phase == self._hop - 1):
+                m.d.sync += [phase.eq(phase + 1), in_last_frame.eq(phase == self._hop - 2)]
+                with m.If(in_last_frame):
+                    m.d.sync += phase.eq(0)
                     m.d.sync += [hop_done.eq(1), has_room.eq(0)]
 
         # Counted a cycle late, for speed. A hop takes longer than that to start leaving.

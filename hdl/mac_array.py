@@ -6,9 +6,10 @@ import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.utils import ceil_log2
-from vibzip.hdl.memory import RunOff, ram
+
+from vibzip.hdl.memory import RunOff, at_most, ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import PARAMETER, WORD, count, fires, lookup, register, sink, source
+from vibzip.hdl.streams import PARAMETER, WORD, count, fires, register, sink, source
 from vibzip.model.aedcst import MAX_SHIFT, SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX
 from vibzip.model.commands import Table
 
@@ -25,7 +26,8 @@ class MacArray(wiring.Component):
     block with its own registers and its own weight RAM.
 
     Any number of lanes up to rows - 3 works. ⌈columns / lanes⌉ · rows cycles a block. The 32-bit
-    sums cannot wrap for a valid `Model`. `load` may be used only while no block is in hand.
+    sums cannot wrap for a valid `Model`. `load` may be used only while no block is in hand, and
+    takes the weights whole and in order.
     """
 
     def __init__(self, weights: np.ndarray, biases: np.ndarray, shift: int, lanes: int) -> None:
@@ -110,17 +112,19 @@ class MacArray(wiring.Component):
         return samples, gathered
 
     def _weight_writes(self, m: Module, table: Any) -> tuple[Any, Any, Any]:
-        """A loaded word's lanes (one-hot), its address in that lane, and the word itself."""
-        columns = range(self._columns)
-        column = table[: ceil_log2(self._columns)]
-        lanes = lookup(m, column, (1 << n % self._lanes for n in columns), self._lanes)
-        sweep = lookup(m, column, (n // self._lanes for n in columns), range(self._passes))
-        in_range = register(m, self.load.valid & (table[len(column) :] == 0))
-        return (
-            Mux(in_range, register(m, lanes), 0),
-            register(m, Cat(self.load.payload.address[: self._row_bits], sweep)),
-            register(m, self.load.payload.word),
-        )
+        """A loaded word's lanes (one-hot), its address in that lane, and the word itself.
+
+        Columns are dealt to the lanes as they come, which spares a division by their number.
+        """
+        load = register(m, self.load.payload)
+        row = load.address[: self._row_bits]
+        valid = register(m, self.load.valid & at_most(table, self._columns - 1))
+        lanes, sweep = Signal(self._lanes, init=1), Signal(range(self._passes))
+        with m.If(valid & register(m, self.load.payload.address[: self._row_bits].all())):
+            m.d.sync += [lanes.eq(lanes.rotate_left(1)), sweep.eq(sweep + lanes[-1])]
+        with m.If(register(m, self.load.valid & (table == self._columns))):
+            m.d.sync += [lanes.eq(1), sweep.eq(0)]
+        return Mux(valid, lanes, 0), Cat(row, sweep), load.word
 
     def _weight(self, m: Module, lane: int, address: Any, lanes: Any, place: Any, word: Any) -> Any:
         contents = np.zeros((self._passes, 1 << self._row_bits), int)

@@ -7,8 +7,10 @@ from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Shape, Sign
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
+
 from vibzip.hdl.streams import fires, register, sink, source
 
+_SMALL_RING = 4
 _SPRAM_WORDS = 1 << 14
 _SPRAM_BITS = 16
 
@@ -30,10 +32,17 @@ def drain_ring(m: Module, ring: memory.Memory, limit: Signal, o: Any) -> Signal:
     """Stream a ring's words to `o`, up to the address `limit`. Returns the read pointer."""
     port, pointer = ring.read_port(), Signal.like(limit, name="read_pointer")
     m.d.comb += [port.addr.eq(pointer), port.en.eq(~o.valid | o.ready), o.payload.eq(port.data)]
+    more, following = pointer != limit, pointer + 1
+    if ring.depth > _SMALL_RING:
+        # Wide comparisons are made a cycle ahead, for both of the places that the pointer may be.
+        more, following = Signal(), Signal.like(limit, init=1)
+        m.d.sync += more.eq(Mux(port.en & more, following != limit, pointer != limit))
+        with m.If(port.en & more):
+            m.d.sync += following.eq(following + 1)
     with m.If(port.en):
-        m.d.sync += o.valid.eq(pointer != limit)
-        with m.If(pointer != limit):
-            m.d.sync += pointer.eq(pointer + 1)
+        m.d.sync += o.valid.eq(more)
+        with m.If(more):
+            m.d.sync += pointer.eq(following)
     return pointer
 
 
@@ -102,20 +111,21 @@ class BufferRam(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.run_off = run_off = RunOff(self.o.payload.shape(), depth=4)
+        m.submodules.run_off = run_off = RunOff(self.o.payload.shape(), depth=_SMALL_RING)
         wiring.connect(m, run_off.o, wiring.flipped(self.o))
 
         # The turn is decided a cycle ahead, so that neither `ready` depends on the other's `valid`.
         readers_turn = Signal()
         m.d.comb += [
             self.read.ready.eq(readers_turn & run_off.room),
-            self.write.ready.eq(~self.read.ready),
+            self.write.ready.eq(~readers_turn),
             run_off.reserve.eq(fires(self.read)),
         ]
-        m.d.sync += readers_turn.eq(self.read.valid & ~(self.write.valid & readers_turn))
+        yields = self.write.valid & (readers_turn | ~run_off.room)
+        m.d.sync += readers_turn.eq(self.read.valid & ~yields)
 
         addresses = self.read.payload.address, self.write.payload.address
-        address = register(m, Mux(self.read.ready, *addresses))
+        address = register(m, Mux(readers_turn, *addresses))
         word = register(m, Cat(self.write.payload.word))
         writing = register(m, fires(self.write))
         m.d.comb += [

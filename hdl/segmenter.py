@@ -75,6 +75,8 @@ class Segmenter(wiring.Component):
         turn = Signal(POSITION_BYTES + LENGTH_BYTES, init=1)
         field = reduce(or_, (Mux(on, fields.word_select(n, 8), 0) for n, on in enumerate(turn)))
 
+        row_ends = register(m, ~is_note & (next_channel == self.last_channel))
+
         def forward(port: Any) -> None:
             m.d.comb += port.ready.eq(advance)
             with m.If(advance & port.valid):
@@ -116,7 +118,6 @@ class Segmenter(wiring.Component):
                     m.d.sync += [ends.eq(1), turn.eq(1)]
                     m.next = "FLUSH"
             with m.State("FLUSH"), m.If(advance):
-                row_ends = ~is_note & (next_channel == self.last_channel)
                 with m.If(~is_note):
                     count(m, next_channel, self.last_channel)
                 m.d.sync += self.length.ready.eq(row_ends & closes)

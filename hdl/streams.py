@@ -7,6 +7,7 @@ from typing import Any
 from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+
 from vibzip.model.aedcst import WORD_BITS
 
 WORD = signed(WORD_BITS)
@@ -53,8 +54,9 @@ def register(m: Module, value: Any, cycles: int = 1, *, reset: bool = False) -> 
 def count(m: Module, counter: Signal, last: Any) -> None:
     """Step `counter`, and return to 0 after `last`."""
     m.d.sync += counter.eq(counter + 1)
-    with m.If(counter == last):
-        m.d.sync += counter.eq(0)
+    if not (isinstance(last, int) and last + 1 == 1 << len(counter)):
+        with m.If(counter == last):
+            m.d.sync += counter.eq(0)
 
 
 def lookup(m: Module, index: Value, entries: Iterable[int], shape: Any) -> Signal:

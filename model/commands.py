@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+
 from vibzip.model.aedcst import BLOCK, LATENT, Model
 from vibzip.model.packets import FIRST, LAST, Kind
 from vibzip.model.segments import FORMAT_VERSION
@@ -21,7 +22,7 @@ class Opcode(enum.IntEnum):
     START = 1
     """Channels less one, and the payload size. Drops all work in hand; obeyed at any sequence."""
     LOAD = 2
-    """An address, and the parameter words that go there and after it."""
+    """An address, and the parameter words that go there and after it. Weights must come in order."""
     SAMPLES = 3
     """Words, channel fastest."""
     LAST_SAMPLES = 4
