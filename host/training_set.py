@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+
 from vibzip.host import hybrid
 from vibzip.host.recording import Recording
 from vibzip.model import tanh
 from vibzip.model.aedcst import BLOCK, SCALE_BITS, WORD_MAX, Model
+from vibzip.model.blocks import to_blocks
 from vibzip.model.errors import InputError
+from vibzip.model.metrics import prdn
 from vibzip.model.scaling import spread, to_counts
 from vibzip.model.segments import segment_length
 from vibzip.model.weights import THETA, Weights, to_integers
@@ -78,6 +81,14 @@ class TrainingSet:
 
     def to_model(self, weights: Weights) -> Model:
         return to_integers(weights, self.survey(), self.peak, self.rms)
+
+
+def fixed_point_cost(data: TrainingSet, weights: Weights, samples: np.ndarray) -> float:
+    """How much PRD the integer model adds to the float network's, on one channel of `samples`."""
+    model = data.to_model(weights)
+    counts = to_blocks(to_counts(samples, data.rms)[0][:, None], BLOCK)
+    exact = data.peak * weights.output(weights.rounded(weights.latent(counts / data.peak)))
+    return prdn(counts, model.reconstruct(model.encode(counts)[0])) - prdn(counts, exact)
 
 
 def _pieces(recordings: Sequence[Recording]) -> Iterator[np.ndarray]:

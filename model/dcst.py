@@ -127,15 +127,45 @@ def cos_sin(angle: int, size: int) -> tuple[int, int]:
     return round(one * math.cos(radians)), round(one * math.sin(radians))
 
 
+class _Layer(NamedTuple):
+    """Butterflies that share no address. Each address gets own · itself + other · its partner."""
+
+    partners: np.ndarray
+    own: np.ndarray
+    other: np.ndarray
+
+
+@cache
+def _layers(size: int) -> list[_Layer]:
+    """The network in as few steps as its depth allows, since numpy is paid by the step."""
+    layers: list[_Layer] = []
+    depths = [0] * size
+    for a, b, angle in network(size).butterflies:
+        depth = max(depths[a], depths[b])
+        depths[a] = depths[b] = depth + 1
+        if depth == len(layers):
+            ones = np.full((size, 1), 1 << COEFFICIENT_BITS, np.int32)
+            layers.append(_Layer(np.arange(size), ones, np.zeros_like(ones)))
+        (partners, own, other), (cos, sin) = layers[depth], cos_sin(angle, size)
+        partners[[a, b]], own[[a, b], 0], other[[a, b], 0] = (b, a), (cos, -cos), sin
+    return layers
+
+
 def transform(blocks: np.ndarray) -> np.ndarray:
     """The integer DCST of each row. Each butterfly rounds both of its results, halves upward."""
     size = blocks.shape[1]
-    butterflies, outputs = network(size)
-    memory = list(np.ascontiguousarray(blocks.T, dtype=np.int32))
-    half = 1 << COEFFICIENT_BITS - 1
-    for a, b, angle in butterflies:
-        cos, sin = cos_sin(angle, size)
-        x, y = memory[a], memory[b]
-        memory[a] = cos * x + sin * y + half >> COEFFICIENT_BITS
-        memory[b] = sin * x - cos * y + half >> COEFFICIENT_BITS
-    return np.array([sign * memory[address] for address, sign in outputs]).T
+    memory = np.array(blocks.T, np.int32, order="C")
+    for partners, own, other in _layers(size):
+        crossed = memory.take(partners, axis=0)
+        crossed *= other
+        memory *= own
+        memory += crossed
+        memory += 1 << COEFFICIENT_BITS - 1
+        memory >>= COEFFICIENT_BITS
+    addresses, signs = _outputs(size)
+    return memory.take(addresses, axis=0).T * signs
+
+
+@cache
+def _outputs(size: int) -> np.ndarray:
+    return np.array(network(size).outputs, np.int32).T

@@ -5,25 +5,15 @@ import vibzip
 from vibzip.host import model_file
 from vibzip.host.encoding import to_recording
 from vibzip.host.training import fit
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training_set import TrainingSet, fixed_point_cost
 from vibzip.model import synthetic
 from vibzip.model.metrics import prdn
-from vibzip.model.scaling import to_counts
 from vibzip.model.weights import starting_weights
 
 
-def fixed_point_cost(training, test, rate):
-    """How much PRD the integer model adds to the float network's, on unseen data."""
-    data = TrainingSet([to_recording(training, rate)])
-    weights = data.tune_phi(fit(data))
-    model = data.to_model(weights)
-    counts = to_counts(test[: len(test) // 80 * 80], data.rms)[0].reshape(-1, 80)
-    exact = data.peak * weights.output(weights.rounded(weights.latent(counts / data.peak)))
-    return prdn(counts, model.reconstruct(model.encode(counts)[0])) - prdn(counts, exact)
-
-
 def test_fixed_point_adds_under_a_fifth_to_the_prd(signal):
-    assert abs(fixed_point_cost(signal[:, 0], signal[:, 1], synthetic.RATE)) < 0.2
+    data = TrainingSet([to_recording(signal[:, 0], synthetic.RATE)])
+    assert 0 < abs(fixed_point_cost(data, data.tune_phi(fit(data)), signal[:, 1])) < 0.2
 
 
 @pytest.mark.parametrize("xi", [0.4, 0.5])
@@ -76,8 +66,10 @@ def test_real_recordings_through_the_gateware(name, data_dir, tmp_path):
     path, channel, rate = REAL[name]
     samples = vibzip.read(data_dir / path, channels=[channel]).samples[:, 0]
     training, test = np.split(samples, [len(samples) // 5])
-    assert abs(fixed_point_cost(training, test, rate)) < 0.2
-    model = vibzip.train(training, rate=rate)
+    data = TrainingSet([to_recording(training, rate)])
+    weights = data.tune_phi(fit(data))
+    assert abs(fixed_point_cost(data, weights, test)) < 0.2
+    model = data.to_model(weights)
     options = {"model": model, "rate": rate, "device": "sim", "verify": True}
     stored = vibzip.encode(test, tmp_path / "a", **options).info.payload_bytes
     result = vibzip.metrics(test, vibzip.decode(tmp_path / "a").samples, stored)

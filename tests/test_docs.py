@@ -1,0 +1,51 @@
+"""The examples in the docs are true."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from vibzip.host import container
+from vibzip.host.archive import Coded
+from vibzip.model import node, packets, rle, synthetic
+from vibzip.model.scaling import Scaling
+from vibzip.model.segments import Assembler
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_worked_example_of_the_formats():
+    wire, stored = (
+        bytes.fromhex("".join(line.split("   ")[0] for line in block.splitlines()))
+        for block in blocks("docs/formats.md", "hex")
+    )
+    levels = np.zeros((1, 64), np.int16)
+    levels[0, [0, 2, 10]] = 5, -1, 100
+    packed, ends = rle.pack(levels, np.array([False]))
+    (body,) = node.frame(packed, ends, [Scaling(1.0, 9).to_bytes()], 160, 70, 239)
+    assert packets.seal(body).hex(" ") == wire.hex(" ")
+
+    # Another zlib may choose other Huffman codes, so the entry is read and not written.
+    data = container.signature(container.RECORDING_MAGIC) + stored
+    (found,) = container.entries(data)
+    sent = Coded.from_wire(Assembler().feed(body))
+    assert type(sent.head).read(data, found) == sent.head
+    kept = Coded.from_entry(sent.head, data[found.start : found.stop])
+    assert kept.scaling == (1.0, 9)
+    assert np.array_equal(kept.levels, levels)
+
+
+def test_the_python_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("gearbox.csv", synthetic.gearbox(25_600), header="a1", comments="")
+    scope = {}
+    exec(*blocks("docs/usage.md", "python"), scope)
+    assert scope["decoded"].samples.shape == (20_480, 1)
+    assert scope["part"].samples.shape == (6400, 1)
+    bits, prd = map(float, capsys.readouterr().out.split()[:2])
+    assert 3 < bits < 5
+    assert 5 < prd < 15
