@@ -10,7 +10,7 @@ from vibzip.model import aedcst, dcst, tanh
 from vibzip.model.aedcst import LATENT, WORD_MAX, Model
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, metrics
-from vibzip.model.scaling import Scaling, to_counts
+from vibzip.model.scaling import Scaling, spread, to_counts
 from vibzip.sim.stimuli import extreme_model, worst_for_dcst, worst_for_dense
 
 WORDS = np.arange(-32768, 32768)
@@ -102,7 +102,7 @@ def test_scaling_never_clips_and_loses_under_half_a_count():
         counts, scaling = to_counts(values, training_rms=10 ** random.uniform(-3, 3))
         assert Scaling.split(scaling.to_bytes() + b"rest") == (scaling, b"rest")
         assert np.abs(scaling.restore(counts) - values).max() <= 0.501 * 2.0**-scaling.exponent
-        assert counts.std() > 360 or np.abs(counts).max() > 16_000
+        assert 360 < spread(counts) < 1450 or np.abs(counts).max() > 16_000
 
 
 @pytest.mark.parametrize(("level", "exponent"), [(0.72, 9), (1.4, 9), (0.7, 10), (1.42, 8), (8, 6)])
