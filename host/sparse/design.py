@@ -18,6 +18,8 @@ _GAUSSIAN_CANDIDATES = 16
 _TRIAL_WINDOWS = 1024
 _KSVD_WINDOWS = 6400
 _MOST_SPARSITY = 16
+_LEAST_ERROR_GAIN = 0.5
+"""Training on a pure tone leaves no error, and must not teach the decoder that it never errs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,7 @@ def fit(
     winner = int(np.argmin(errors))
     claimed = recoveries[winner].unseen_error
     if claimed > 1e-6 * energy(trial):  # below that, the ratio is one of rounding errors
-        prior = replace(prior, error_gain=errors[winner] / claimed)
+        prior = replace(prior, error_gain=max(errors[winner] / claimed, _LEAST_ERROR_GAIN))
     return Design(candidates[winner], prior, winner, _relative(errors[winner], trial))
 
 

@@ -23,7 +23,7 @@ _FEWEST_BLOCKS = 16
 
 _PRIOR_ITERATIONS = 30
 _PRIOR_FLOOR = 1e-3
-"""Of the mean. The update multiplies, so an atom that started at nothing could never return."""
+"""Of the mean. The update multiplies, so a variance that started at nothing could never return."""
 
 _FLAT_REMAINDER = 0.1
 _STARTING_NOISE = 0.01
@@ -90,9 +90,7 @@ def learn_prior(dictionary: np.ndarray, blocks: np.ndarray) -> np.ndarray:
         moments = (blocks.T @ blocks)[None] / np.square(blocks).sum() * size
         tasks = np.array([len(blocks)])
         variances = model.fit(variances, moments, tasks, np.zeros(1), _PRIOR_ITERATIONS)[0]
-    prior = variances[:-1] / variances[:-1].mean()
-    prior[:-1] = np.maximum(prior[:-1], _PRIOR_FLOOR)
-    return prior
+    return np.maximum(variances[:-1] / variances[:-1].mean(), _PRIOR_FLOOR)
 
 
 def _split(values: np.ndarray, group: int) -> tuple[np.ndarray, np.ndarray]:

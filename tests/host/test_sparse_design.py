@@ -104,6 +104,13 @@ def test_training_on_a_pure_tone(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_training_on_a_pure_tone_hides_nothing_that_is_measured(kind):
+    design = fit(sliding_window_view((-1.0) ** np.arange(200), 32), kind, 32)
+    assert error(BLOCKS[:1], through(design, BLOCKS[:1], step=0.01)) < 0.05
+    assert design.prior.error_gain >= 0.5
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_training_on_silence_still_gives_a_usable_design(kind):
     design = fit(np.zeros((100, 32)), kind, 16)
     assert design.training_error == 0
