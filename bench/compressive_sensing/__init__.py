@@ -1,0 +1,1 @@
+"""The second paper's experiments. docs/compressive-sensing.md gives the method and the results."""

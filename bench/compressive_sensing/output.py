@@ -1,0 +1,46 @@
+"""Markdown tables and small plots."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
+    def line(cells: Sequence[object]) -> str:
+        texts = (f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+        return f"| {' | '.join(texts)} |"
+
+    print(line(header), "|---" * len(header) + "|", *map(line, rows), "", sep="\n")
+
+
+def panels(rows: int, columns: int) -> tuple[Figure, np.ndarray]:
+    figure = Figure((3.6 * columns, 3.1 * rows + 0.5), dpi=90, layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def curves(
+    axes: Axes, x: Sequence[float], trials: Mapping[str, np.ndarray], **settings: object
+) -> None:
+    """Each name's mean over its trials (points, trials), with two standard deviations shaded."""
+    for name, values in trials.items():
+        mean, spread = values.mean(axis=1), 2 * values.std(axis=1)
+        [line] = axes.plot(x, mean, marker=".", label=name)
+        axes.fill_between(x, mean - spread, mean + spread, color=line.get_color(), alpha=0.12, lw=0)
+    axes.set(**settings)
+    axes.grid(alpha=0.3)
+
+
+def save(figure: Figure, folder: Path, name: str) -> None:
+    """With the first panel's legend below, and a palette to keep the file small."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    full = io.BytesIO()
+    figure.savefig(full, format="png")
+    small = Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+    small.save(folder / f"cs-{name}.png", optimize=True)
