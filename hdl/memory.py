@@ -14,14 +14,6 @@ _SMALL_RING = 4
 _SPRAM_WORDS = 1 << 14
 _SPRAM_BITS = 16
 
-RELAX_COLLISIONS = (
-    "proc; memory_collect; setparam -set RD_COLLISION_X_MASK 1'b1 t:$mem_v2 a:no_rw_check %i"
-)
-"""A Yosys script that passes on the promise of `ram`, for which Amaranth has no words.
-
-Without it, each iCE40 block RAM is wrapped in some 50 cells that make a collision give old data.
-"""
-
 
 def ram(shape: Any, depth: int, init: Iterable[Any] = ()) -> memory.Memory:
     """A memory whose user never depends on what a read gives while that address is written."""

@@ -54,7 +54,8 @@ class Segmenter(wiring.Component):
         next_channel, channel = Signal(range(self._channels)), Signal(range(self._channels))
         is_note, is_record, closes = Signal(), Signal(), Signal()
         is_open = Signal(self._channels)
-        covered = Signal.like(self.length.payload, init=self._hop)
+        # Its top bit sticks, so that even a segment too long for `length` comes to an end.
+        covered = Signal(len(self.length.payload) + 1, init=self._hop)
         ending = register(m, self.length.valid & (covered >= self.length.payload), reset=True)
         position = self._position(m)
         crc = Signal(8 * CRC_BYTES, reset_less=True)
@@ -121,7 +122,7 @@ class Segmenter(wiring.Component):
                 with m.If(~is_note):
                     count(m, next_channel, self.last_channel)
                 m.d.sync += self.length.ready.eq(row_ends & closes)
-                with m.If(row_ends):
+                with m.If(row_ends & (closes | ~covered[-1])):
                     m.d.sync += covered.eq(Mux(closes, self._hop, covered + self._hop))
                 m.next = "SAVE"
             with m.State("SAVE"):

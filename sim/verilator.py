@@ -97,10 +97,14 @@ def run_sources(
     work: Path,
     *,
     options: Sequence[str] = (),
+    visible: Sequence[str] = ("*",),
     tests: Sequence[str] | None = None,
     **settings: Any,
 ) -> None:
-    """The same, on Verilog whose top module is `top`."""
+    """The same, on Verilog whose top module is `top`, of which the bench sees `visible` signals."""
+    # cocotb would make every signal of every module visible, which stops Verilator optimising.
+    rules = (f'public_flat_rw -module "top" -var "{name}"\n' for name in visible)
+    (work / "visible.vlt").write_text("`verilator_config\n" + "".join(rules))
     path = f"{verilator_folder()}{os.pathsep}{os.environ['PATH']}"
     build = work / "build"
     build.mkdir()
@@ -116,7 +120,12 @@ def run_sources(
         runner.build(
             sources=sources,
             hdl_toplevel="top",
-            build_args=[*_BUILD_OPTIONS, *options],
+            build_args=[
+                *_BUILD_OPTIONS,
+                "--no-public-flat-rw",
+                str(work / "visible.vlt"),
+                *options,
+            ],
             build_dir=build,
             timescale=("1ns", "1ps"),
         )

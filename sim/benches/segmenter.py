@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 
 from vibzip.model.blocks import block_count
-from vibzip.model.segments import trailer
+from vibzip.model.segments import LONGEST_SEGMENT, trailer
 from vibzip.sim.benches.driver import STALLS, exchange, marked, start
 from vibzip.sim.benches.pieces import turn
 from vibzip.sim.stimuli import settings
@@ -21,7 +21,7 @@ async def closes_segments(dut: Any, stalls: tuple[float, float], near_carry: int
     for word in range(3):
         getattr(dut, f"position_{word}").value = position >> 16 * word & 0xFFFF
 
-    for length in (1, hop, 3 * hop + 1, 2 * hop):
+    for length in (1, hop, 3 * hop + 1, 2 * hop) + (LONGEST_SEGMENT,) * (stalls == (0, 0)):
         halves = random.bytes(3), random.bytes(20)
         contents = [random.bytes(10) if channel else b"" for channel in range(channels)]
         opening = [item for c, note in enumerate(contents) for item in turn(note, c)]
@@ -33,7 +33,7 @@ async def closes_segments(dut: Any, stalls: tuple[float, float], near_carry: int
 
         rows, blocks, expected = block_count(length, hop), [], []
         for row, channel in np.ndindex(rows, channels):
-            blocks.append(random.bytes(random.choice([1, 2, 50])))
+            blocks.append(random.bytes(random.choice([1, 2, 50]) if rows < 9 else 1))
             contents[channel] += blocks[-1]
             tail = trailer(contents[channel], position, length) if row == rows - 1 else b""
             expected += turn(blocks[-1] + tail, channel, closes=bool(tail))

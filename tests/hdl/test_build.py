@@ -6,9 +6,8 @@ import pytest
 
 import vibzip
 from vibzip.constraints.boards import BOARDS, Ice40Pll
-from vibzip.hdl import build, uart
+from vibzip.hdl import build, synthesis, uart
 from vibzip.hdl.encoder import Size
-from vibzip.hdl.memory import RELAX_COLLISIONS
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.tools import convert, yosys_share
 from vibzip.host.cli import main
@@ -39,8 +38,7 @@ def test_the_ice40_netlist_gives_the_golden_bytes(tmp_path):
     """The DSP blocks and SPRAMs are instantiated for this device alone, so only this sees them."""
     board = BOARDS["icebreaker"]
     node = SerialNode(gearbox_model(), Size(3, board.lanes, board.engines), cycles=8)
-    script = f"{RELAX_COLLISIONS}; synth_ice40 {build.ICE40_SYNTHESIS} -top top; "
-    script += "opt_clean -purge; splitnets; write_verilog -noattr top.v"
+    script = f"{synthesis.ice40('top')}; opt_clean -purge; splitnets; write_verilog -noattr top.v"
     convert(node, script, tmp_path, platform=SimpleNamespace(device="iCE40UP5K"))
     netlist = (tmp_path / "top.v").read_text()
     assert (netlist.count("SB_MAC16"), netlist.count("SB_SPRAM256KA")) == (8, 3)
@@ -49,6 +47,7 @@ def test_the_ice40_netlist_gives_the_golden_bytes(tmp_path):
         "node",
         tmp_path,
         options=["-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-Wno-fatal", "-Wno-lint"],
+        visible=["clk", "rst", "rx", "tx"],
         tests=["built_in_weights", "loaded_extremes"],
         cycles=8,
     )
@@ -58,6 +57,14 @@ def test_the_ice40_netlist_gives_the_golden_bytes(tmp_path):
 def test_a_dropped_constraint_is_not_a_pass(clocks):
     with pytest.raises(vibzip.ToolError, match="lost the 48 MHz constraint"):
         build.achieved_mhz({"fmax": clocks}, 48)
+
+
+def test_a_slow_route_between_dsp_blocks_counts_against_the_clock():
+    report = {
+        "fmax": {"clk": {"constraint": 48.0, "achieved": 60.0}},
+        "detailed_net_timings": [{"endpoints": [{"port": "D_3", "delay": [15.0, 15.5]}]}],
+    }
+    assert build.achieved_mhz(report, 48) == 40
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
