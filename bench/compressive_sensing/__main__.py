@@ -9,7 +9,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from bench.compressive_sensing import codec, diagnosis, dictionaries, errors, speed
-from bench.compressive_sensing.signals import DATA, ROOT
+from bench.recordings import DATA
+
+PLOTS = Path(__file__).resolve().parents[2] / "docs" / "img"
 
 EXPERIMENTS: dict[str, Callable[[Path], None]] = {
     "targets": codec.targets,
@@ -28,7 +30,7 @@ EXPERIMENTS: dict[str, Callable[[Path], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.compressive_sensing", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(EXPERIMENTS)}; all by default")
-    parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs" / "img", help="plots")
+    parser.add_argument("-o", "--output", type=Path, default=PLOTS, help="plots")
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(EXPERIMENTS):
         parser.error(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
@@ -37,7 +39,7 @@ def main() -> None:
     arguments.output.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
         for name in arguments.names or EXPERIMENTS:
-            print(f"## {name}\n", flush=True)
+            print(f"## {name}", flush=True)
             start = time.process_time()
             EXPERIMENTS[name](arguments.output)
             print(f"({time.process_time() - start:.0f} s)\n", flush=True)

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
+from bench.recordings import print_table
 
-def table(header: Sequence[object], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
-    def line(cells: Sequence[object]) -> str:
-        texts = (f"{cell:.{digits}f}" if isinstance(cell, float) else str(cell) for cell in cells)
-        return f"| {' | '.join(texts)} |"
 
-    print(line(header), "|---" * len(header) + "|", *map(line, rows), "", sep="\n")
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
+    texts = ([f"{c:.{digits}f}" if isinstance(c, float) else c for c in row] for row in rows)
+    print_table(header, texts)
+    print()
 
 
 def panels(rows: int, columns: int) -> tuple[Figure, np.ndarray]:

@@ -1,18 +1,14 @@
 """The recordings, split as in the paper, and its measures (Eq. 19 to 22)."""
 
-import os
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from bench.recordings import DATA
 from vibzip.host.formats.reading import read
 from vibzip.host.sparse.design import Prior, gaussian_matrix, learn_dictionary
-
-ROOT = Path(__file__).resolve().parents[2]
-DATA = Path(os.environ.get("VIBZIP_DATA", ROOT.parent / "shared" / "data"))
 
 BLOCK = 32
 TRAINING_BLOCKS = 200
