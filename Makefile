@@ -23,6 +23,8 @@ lint: .venv/test
 
 bench: .venv/bench
 	$(BIN)/python -m bench.recipe
+	$(BIN)/python -m bench.cs_codec
+	$(BIN)/python -m bench.compressive_sensing
 	$(BIN)/python -m bench.gateware
 	$(BIN)/python -m bench.host
 

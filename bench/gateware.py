@@ -3,21 +3,28 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 import vibzip
-from bench.recordings import THE_TEN, print_table
+from bench.recordings import BY_NAME, print_table
 from vibzip.constraints.boards import BOARDS
 from vibzip.hdl.core import Core
-from vibzip.hdl.encoder import Size
+from vibzip.hdl.sizing import widest
 from vibzip.model import node, packets
-from vibzip.model.aedcst import WORD_BITS, Model
+from vibzip.model.base import Model
+from vibzip.model.fixed import WORD_BITS
 from vibzip.model.scaling import to_counts
 from vibzip.sim.compiled import Simulation, compile_design
 
 CHANNELS = 3
-SEGMENT = 12_000
+SEGMENT = 12_800
+MODELS: list[dict[str, Any]] = [
+    {"codec": "aedcst"},
+    {"codec": "cs", "block": 32, "measurements": 16},
+    {"codec": "cs", "block": 256, "measurements": 128, "matrix": "signs"},
+]
 
 
 def cycles_per_sample(library: Path, model: Model, counts: np.ndarray) -> float:
@@ -36,30 +43,31 @@ def cycles_per_sample(library: Path, model: Model, counts: np.ndarray) -> float:
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    source = next(source for source in THE_TEN if source.name == "CWRU 105")
+    source = BY_NAME["CWRU 105"]
     training, test = source.split()
-    model = vibzip.train(training, rate=source.rate)
-    real = to_counts(test, model.rms)[0]
+    real = to_counts(test)[0]
     noise = np.random.default_rng(0).integers(-32768, 32768, len(real)).astype(np.int16)
-    for name, board in BOARDS.items():
-        library = folder / f"{name}.so"
-        compile_design(Core(model, Size(CHANNELS, board.lanes, board.engines)), library)
-        cycles = [cycles_per_sample(library, model, counts) for counts in (real, noise)]
-        built = vibzip.build(name, folder / name, model=model, channels=CHANNELS)
-        used = {
-            key: f"{use['used']} of {use['available']}" for key, use in built.utilisation.items()
-        }
-        yield [
-            name,
-            f"{board.lanes}, {board.engines}",
-            f"{built.clock_mhz:g} ({built.fmax_mhz:.0f})",
-            *(f"{built.clock_mhz / each:.2f}" for each in cycles),
-            *(used[key] for key in ("cells", "dsp", "block_ram")),
-        ]
+    for options in MODELS:
+        model = vibzip.train(training, rate=source.rate, **options)
+        for name, board in BOARDS.items():
+            size = widest(model.geometry, board, CHANNELS)
+            library = folder / f"{name}-{model.geometry.to_bytes().hex()}.so"
+            compile_design(Core(model, size), library)
+            cycles = [cycles_per_sample(library, model, counts) for counts in (real, noise)]
+            built = vibzip.build(name, folder / name, model=model, channels=CHANNELS)
+            uses = (built.utilisation[key] for key in ("cells", "dsp", "block_ram"))
+            yield [
+                str(model.geometry),
+                name,
+                str(size.lanes),
+                f"{built.clock_mhz:g} ({built.fmax_mhz:.0f})",
+                *(f"{built.clock_mhz / each:.2f}" for each in cycles),
+                *(f"{use['used']} of {use['available']}" for use in uses),
+            ]
 
 
 def main() -> None:
-    header = ["Board", "Lanes, engines", "Clock (limit), MHz", "MS/s, CWRU 105"]
+    header = ["Codec", "Board", "Lanes", "Clock (limit), MHz", "MS/s, CWRU 105"]
     header += ["MS/s, full-scale noise", "Cells", "DSPs", "Block RAMs"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, rows(Path(folder)))

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import vibzip
 from bench.recordings import THE_TEN, Source, print_table
-from vibzip.host.encoding import to_recording
-from vibzip.host.training import fit
-from vibzip.host.training_set import TrainingSet, fixed_point_cost
+from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
+from vibzip.host.formats.checks import to_recording
+from vibzip.host.training_set import TrainingSet
+from vibzip.model.aedcst import BLOCK
 
 
 def measure(source: Source, folder: Path) -> list[str]:
     training, test = source.split()
-    data = TrainingSet([to_recording(training, source.rate)])
-    weights = data.tune_phi(fit(data))
-    model = data.to_model(weights)
+    data = TrainingSet([to_recording(training, source.rate)], BLOCK)
+    weights = tune_phi(data, fit(data))
+    model = to_model(data, weights)
     result = vibzip.encode(
         test, folder / "a.vibz", model=model, rate=source.rate, device="sim", verify=True
     )

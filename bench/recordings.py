@@ -39,6 +39,7 @@ THE_TEN = (
     Source("MFPT inner race", "mfpt/InnerRaceFault_vload_1.mat", "gs", 48_828),
     Source("MFPT outer race", "mfpt/OuterRaceFault_vload_3.mat", "gs", 48_828),
 )
+BY_NAME = {source.name: source for source in THE_TEN}
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -40,9 +40,14 @@ class Board:
     """Its place in amaranth-boards, which only `build` needs to have installed."""
     crystal_hz: float
     pll: Ice40Pll | Ecp5Pll
+    multipliers: int
+    block_rams: int
+    ram_shapes: tuple[tuple[int, int], ...]
+    """The depths and widths that a block RAM can take."""
+    has_spram: bool
     lanes: int
     engines: int
-    """With `lanes`, the widest encoder that the device's multipliers allow."""
+    """With `lanes`, the widest AE-DCST encoder that the multipliers allow."""
 
     @property
     def clock_hz(self) -> float:
@@ -56,9 +61,27 @@ class Board:
 BOARDS = {
     # nextpnr does not time the inside of an iCE40 DSP block, which is rated for 50 MHz.
     "icebreaker": Board(
-        "icebreaker.ICEBreakerPlatform", 12e6, Ice40Pll(0, 63, 4, 1), lanes=5, engines=1
+        "icebreaker.ICEBreakerPlatform",
+        crystal_hz=12e6,
+        pll=Ice40Pll(0, 63, 4, 1),
+        multipliers=8,
+        block_rams=30,
+        ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
+        has_spram=True,
+        lanes=5,
+        engines=1,
     ),
-    "ulx3s-25f": Board("ulx3s.ULX3S_25F_Platform", 25e6, Ecp5Pll(1, 4, 6), lanes=20, engines=3),
+    "ulx3s-25f": Board(
+        "ulx3s.ULX3S_25F_Platform",
+        crystal_hz=25e6,
+        pll=Ecp5Pll(1, 4, 6),
+        multipliers=28,
+        block_rams=56,
+        ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4)),
+        has_spram=False,
+        lanes=20,
+        engines=3,
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """From a model to a bitstream, with the YoWASP builds of Yosys and nextpnr."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -10,11 +11,11 @@ from typing import Any, NamedTuple
 from vibzip.constraints.boards import Board, Ecp5Pll, Ice40Pll
 from vibzip.hdl import synthesis, uart
 from vibzip.hdl.core import ExercisedCore
-from vibzip.hdl.encoder import Size
 from vibzip.hdl.node import SerialNode
+from vibzip.hdl.sizing import widest
 from vibzip.hdl.tools import run_tool
 from vibzip.hdl.top import Top
-from vibzip.model.aedcst import BLOCK, Model
+from vibzip.model.base import Model
 from vibzip.model.errors import ToolError
 
 NAME = "vibzip"
@@ -87,7 +88,7 @@ class Build:
     """The clock that the design runs at, with timing met."""
     fmax_mhz: float
     samples_per_second: float
-    """What the encoder sustains at that clock, over all channels. The UART carries far less."""
+    """From the cycles a block that the benches find on vibration. The UART carries far less."""
     utilisation: dict[str, dict[str, int]]
 
 
@@ -105,7 +106,7 @@ def build(
     family = _FAMILIES[type(board.pll)]
     if not all(find_spec(name) for name in ("amaranth_boards", family.package)):
         raise ToolError("build needs the FPGA tools: install vibzip with its [build] extra")
-    size = Size(channels, board.lanes, board.engines)
+    size = widest(model.geometry, board, channels)
     cycles = uart.divisor(board.clock_hz, baud)
     design = ExercisedCore(model, size) if core else SerialNode(model, size, cycles)
     platform, work = board.platform(), folder / "work"
@@ -134,15 +135,15 @@ def build(
         )
 
     utilisation = {ours: report["utilization"][its] for its, ours in family.resources.items()}
-    if utilisation["dsp"]["used"] != size.multipliers:
-        raise ToolError(f"not all of the {size.multipliers} multipliers went into DSP blocks")
+    if utilisation["dsp"]["used"] != (multipliers := size.multipliers(model.geometry)):
+        raise ToolError(f"not all of the {multipliers} multipliers went into DSP blocks")
 
     run_tool(family.package, family.pack, work)
     return Build(
         bitstream=(work / f"{NAME}{family.suffix}").replace(folder / f"{NAME}{family.suffix}"),
         clock_mhz=clock_mhz,
         fmax_mhz=round(best, 2),
-        samples_per_second=board.clock_hz * BLOCK / design.encoder.cycles_per_block,
+        samples_per_second=board.clock_hz * model.geometry.block / design.encoder.cycles_per_block,
         utilisation=utilisation,
     )
 
@@ -156,6 +157,6 @@ def achieved_mhz(report: dict[str, Any], clock_mhz: float) -> float:
         1000 / (max(end["delay"]) + _DSP_TO_DSP_NS)
         for net in report.get("detailed_net_timings", ())
         for end in net["endpoints"]
-        if end["port"].startswith(("C_", "D_"))
+        if re.fullmatch(r"[CD]_\d+", end["port"])
     ]
     return float(min([clock["achieved"] for clock in clocks] + addends))

@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import ClockSignal, Const, Elaboratable, Instance, Module, ResetSignal, Signal
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
+
 from vibzip.constraints.boards import Board, Ecp5Pll, Ice40Pll
 
 _SETTLING_BITS = 10

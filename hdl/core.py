@@ -5,10 +5,12 @@ from typing import Any
 from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
-from vibzip.hdl.encoder import Encoder, Size
+
+from vibzip.hdl.encoder import Encoder
 from vibzip.hdl.sealer import Sealer
+from vibzip.hdl.sizing import Size
 from vibzip.hdl.streams import SAMPLE, chain, register, sink, source
-from vibzip.model.aedcst import Model
+from vibzip.model.base import Model
 from vibzip.model.packets import DEFAULT_SIZE, payload_size
 
 

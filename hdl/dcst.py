@@ -4,12 +4,13 @@ from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
+
 from vibzip.hdl.dcst_program import schedule
 from vibzip.hdl.memory import ram
 from vibzip.hdl.multiplier import multiply_add
 from vibzip.hdl.streams import WORD, SkidBuffer, count, fires, lookup, register, sink, source
-from vibzip.model.aedcst import WORD_BITS
 from vibzip.model.dcst import COEFFICIENT_BITS, cos_sin, network
+from vibzip.model.fixed import WORD_BITS
 
 _SPACING = 4
 """A result can be read seven cycles after its operand was, and a butterfly takes two."""

@@ -46,7 +46,7 @@ class Dispatcher(wiring.Component):
                 m.d.sync += port.valid.eq(0)
         m.d.comb += load.payload.word.eq(samples.payload.value)
         with m.If(load.valid):
-            m.d.sync += load.payload.address.eq(load.payload.address + 1)
+            m.d.sync += load.payload.row.eq(load.payload.row + 1)
 
         # One byte at a time, and the next only when the outputs are free.
         byte, last, fresh, paused = Signal(8), Signal(), Signal(), Signal()
@@ -104,7 +104,7 @@ class Dispatcher(wiring.Component):
                     addressed.eq(1),
                 ]
                 with m.If(~addressed):
-                    m.d.sync += load.payload.address.eq(word)
+                    m.d.sync += [load.payload.row.eq(low), load.payload.table.eq(byte)]
                 with m.If(opcodes[Opcode.START]):
                     m.d.sync += [self.last_channel.eq(low), self.payload_size.eq(byte)]
                 then("LOW")

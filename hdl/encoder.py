@@ -1,42 +1,35 @@
 """The encoder: every stage from samples to packets, all at work at once on successive blocks."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
+
 from vibzip.hdl.block_buffer import BlockBuffer
 from vibzip.hdl.dcst import Dcst
 from vibzip.hdl.mac_array import MacArray
 from vibzip.hdl.packetiser import Packetiser
 from vibzip.hdl.quantiser import Quantiser
 from vibzip.hdl.rle_packer import RlePacker
+from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.segmenter import PIECE, Segmenter
+from vibzip.hdl.sign_array import SignArray
+from vibzip.hdl.sizing import Size
 from vibzip.hdl.streams import BYTE, PARAMETER, SAMPLE, chain, sink, source
+from vibzip.hdl.systolic import SystolicArray
 from vibzip.hdl.tanh import Tanh
-from vibzip.model.aedcst import BLOCK, LATENT, Model
-from vibzip.model.errors import InputError
-from vibzip.model.packets import MAX_CHANNELS
+from vibzip.model.base import Model, Transform
+from vibzip.model.cs import Projection
+
+_FLAGS_WAITING = 16
+"""A flag waits for its block, which may be in a DCST engine or in the quantiser's FIFO."""
 
 
-@dataclass(frozen=True)
-class Size:
-    """How much hardware an encoder gets. Its bytes are the same at every size."""
-
-    channels: int
-    lanes: int
-    engines: int
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.channels <= MAX_CHANNELS:
-            raise InputError(f"--channels must be from 1 to {MAX_CHANNELS}")
-
-    @property
-    def multipliers(self) -> int:
-        """One a lane, two a DCST engine, and the quantiser's."""
-        return self.lanes + 2 * self.engines + 1
+def matrix_product(model: Model, lanes: int) -> SystolicArray:
+    if isinstance(model, Projection) and model.seed:
+        return SignArray(model.seed, model.geometry.block, model.biases, model.shift, lanes)
+    return MacArray(model.weights, model.biases, model.shift, lanes)
 
 
 class Encoder(wiring.Component):
@@ -48,16 +41,23 @@ class Encoder(wiring.Component):
     """
 
     def __init__(self, model: Model, size: Size) -> None:
-        self._blocks = BlockBuffer(size.channels, BLOCK, hop=BLOCK)
-        self._dense = MacArray(model.weights, model.biases, model.shift, size.lanes)
-        # A flag waits for its block, which may be in any engine or in the quantiser's FIFO.
-        self._tanh = Tanh(LATENT, blocks_ahead=1 << ceil_log2(size.engines + 7))
-        self._dcst = Dcst(LATENT, size.engines)
-        self._quantiser = Quantiser(model.thresholds, model.scales)
-        self._packer = RlePacker(LATENT)
-        self._segmenter = Segmenter(size.channels, hop=BLOCK)
-        self._packetiser = Packetiser(size.channels)
-        self.cycles_per_block = max(self._dense.cycles_per_block, self._dcst.cycles_per_block)
+        transform, block, levels = model.geometry
+        self._stages: dict[str, Any] = {
+            "blocks": BlockBuffer(size.channels, block, hop=block),
+            "product": matrix_product(model, size.lanes),
+            "saturation": SaturationFlags(levels, model.saturation_limit, _FLAGS_WAITING),
+        }
+        if transform == Transform.AEDCST:
+            self._stages.update(tanh=Tanh(), dcst=Dcst(levels, size.engines))
+        self._stages.update(
+            quantiser=Quantiser(model.thresholds, model.scales),
+            packer=RlePacker(levels),
+            segmenter=Segmenter(size.channels, hop=block),
+            packetiser=Packetiser(size.channels),
+        )
+        self.cycles_per_block: float = max(
+            getattr(stage, "cycles_per_block", 0) for stage in self._stages.values()
+        )
         super().__init__(
             {
                 "last_channel": In(range(size.channels)),
@@ -72,34 +72,23 @@ class Encoder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        stages = {
-            "blocks": self._blocks,
-            "dense": self._dense,
-            "tanh": self._tanh,
-            "dcst": self._dcst,
-            "quantiser": self._quantiser,
-            "packer": self._packer,
-            "segmenter": self._segmenter,
-            "packetiser": self._packetiser,
-        }
+        stages = self._stages
         for name, stage in stages.items():
             m.submodules[name] = stage
-        wiring.connect(m, wiring.flipped(self.i), self._blocks.i)
+        blocks, segmenter, packetiser = stages["blocks"], stages["segmenter"], stages["packetiser"]
+        wiring.connect(m, wiring.flipped(self.i), blocks.i)
         chain(m, *stages.values())
-        wiring.connect(m, self._packetiser.o, wiring.flipped(self.o))
+        wiring.connect(m, packetiser.o, wiring.flipped(self.o))
 
-        wiring.connect(m, self._tanh.saturated, self._packer.saturated)
-        wiring.connect(m, self._blocks.length, self._segmenter.length)
-        wiring.connect(m, wiring.flipped(self.notes), self._segmenter.notes)
-        for stage in (self._dense, self._quantiser):
-            m.d.comb += [
-                stage.load.valid.eq(self.load.valid),
-                stage.load.payload.eq(self.load.payload),
-            ]
+        wiring.connect(m, stages["saturation"].flags, stages["packer"].saturated)
+        wiring.connect(m, blocks.length, segmenter.length)
+        wiring.connect(m, wiring.flipped(self.notes), segmenter.notes)
+        for load in (stages["product"].load, stages["quantiser"].load):
+            m.d.comb += [load.valid.eq(self.load.valid), load.payload.eq(self.load.payload)]
         m.d.comb += [
-            self._blocks.last_channel.eq(self.last_channel),
-            self._segmenter.last_channel.eq(self.last_channel),
-            self._packetiser.payload_size.eq(self.payload_size),
-            self.busy.eq(self._blocks.busy),
+            blocks.last_channel.eq(self.last_channel),
+            segmenter.last_channel.eq(self.last_channel),
+            packetiser.payload_size.eq(self.payload_size),
+            self.busy.eq(blocks.busy),
         ]
         return m

@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import ClockSignal, Const, Instance, Module, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
 from vibzip.hdl.streams import WORD, register
-from vibzip.model.aedcst import SUM_BITS
+from vibzip.model.fixed import SUM_BITS
 
 SUM = signed(SUM_BITS)
 

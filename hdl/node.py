@@ -5,18 +5,16 @@ from typing import Any
 from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
 from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.dispatcher import Dispatcher
-from vibzip.hdl.encoder import Encoder, Size
+from vibzip.hdl.encoder import Encoder
 from vibzip.hdl.sealer import Sealer
+from vibzip.hdl.sizing import WINDOW_BITS, Size
 from vibzip.hdl.streams import BYTE, chain, fires, sink, source
 from vibzip.hdl.uart import Receiver, Transmitter
 from vibzip.model import commands
-from vibzip.model.aedcst import Model
-from vibzip.model.segments import CODECS
-
-WINDOW_BITS = 11
-"""2,048 bytes last 20 ms at 1 Mbaud, longer than the 16 ms that a USB serial chip may hold a reply."""
+from vibzip.model.base import Model
 
 
 class Arbiter(wiring.Component):
@@ -44,7 +42,7 @@ class Node(wiring.Component):
 
     def __init__(self, model: Model, size: Size) -> None:
         self.encoder = Encoder(model, size)
-        identity = commands.identity(CODECS.index(model.codec), size.channels, WINDOW_BITS)
+        identity = commands.identity(model.geometry, size.channels, WINDOW_BITS)
         self._dispatcher = Dispatcher(size.channels, identity)
         super().__init__({"i": sink(8), "o": source(8)})
 

@@ -5,19 +5,17 @@ from typing import Any
 import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
-from amaranth.utils import ceil_log2
+
 from vibzip.hdl.memory import RunOff, ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import PARAMETER, WORD, count, fires, register, sink, source
-from vibzip.model.aedcst import SCALE_BITS, WORD_BITS
+from vibzip.hdl.sizing import QUANTISER_FIFO
+from vibzip.hdl.streams import PARAMETER, WORD, count, fires, register, sink, source, writes_to
 from vibzip.model.commands import Table
-
-_BLOCKS_BUFFERED = 4
-"""Enough to ride out the packer's pause while a packet leaves."""
+from vibzip.model.fixed import SCALE_BITS, WORD_BITS
 
 
 class Quantiser(wiring.Component):
-    """o = 0 if |i| ≤ threshold, else (i · scale + 2^15) >> 16, as `aedcst.quantise`.
+    """o = 0 if |i| ≤ threshold, else (i · scale + 2^15) >> 16, as `fixed.quantise`.
 
     Each place in a block has a threshold and a scale of its own. A level is at most half of its
     input, so nothing saturates. One word a cycle. One DSP; three block RAMs on iCE40.
@@ -32,8 +30,7 @@ class Quantiser(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        depth = _BLOCKS_BUFFERED << ceil_log2(self._size)
-        m.submodules.run_off = run_off = RunOff(WORD, depth)
+        m.submodules.run_off = run_off = RunOff(WORD, QUANTISER_FIFO)
         wiring.connect(m, run_off.o, wiring.flipped(self.o))
         m.d.comb += [self.i.ready.eq(run_off.room), run_off.reserve.eq(fires(self.i))]
 
@@ -59,10 +56,9 @@ class Quantiser(wiring.Component):
             WORD, self._size, self._tables[table].tolist()
         )
         write, read = words.write_port(), words.read_port()
-        address = self.load.payload.address
         m.d.comb += [
-            write.en.eq(self.load.valid & (address[len(index) :] == table)),
-            write.addr.eq(address),
+            write.en.eq(writes_to(self.load, table)),
+            write.addr.eq(self.load.payload.row),
             write.data.eq(self.load.payload.word),
             read.addr.eq(index),
         ]

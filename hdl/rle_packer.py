@@ -4,10 +4,11 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import wiring
+
 from vibzip.hdl.streams import BYTE, WORD, SkidBuffer, count, register, sink, source
 from vibzip.model.rle import (
     LEVEL_BITS,
-    LONGEST_BLOCK,
+    LONGEST_RUN,
     PREFIX,
     PREFIX_BITS,
     RUN,
@@ -25,8 +26,6 @@ class RlePacker(wiring.Component):
     """
 
     def __init__(self, size: int) -> None:
-        if not 2 <= size <= LONGEST_BLOCK:
-            raise ValueError(f"the RLE packer takes blocks of 2 to {LONGEST_BLOCK} levels")
         self._size = size
         super().__init__({"i": sink(WORD), "saturated": sink(1), "o": source(BYTE)})
 
@@ -56,9 +55,10 @@ class RlePacker(wiring.Component):
             with m.If(arriving):
                 count(m, index, self._size - 1)
                 m.d.sync += [flagged.eq(~ending), saturated.eq(0)]
-            x = inlet.o.payload
+            x, run_bits = inlet.o.payload, LONGEST_RUN.bit_length()
+            forced = index[:run_bits].all() if len(index) > run_bits else 0
             valid, last = register(m, arriving, reset=True), register(m, ending)
-            send = register(m, arriving & (x.any() | ending), reset=True)
+            send = register(m, arriving & (x.any() | ending | forced), reset=True)
             marked = register(m, arriving & saturated, reset=True)
             wide = register(m, overflows(x, LEVEL_BITS))
             wider = register(m, overflows(x, LEVEL_BITS + PREFIX_BITS))

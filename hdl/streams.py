@@ -8,14 +8,14 @@ from amaranth import Cat, Const, Module, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.model.aedcst import WORD_BITS
+from vibzip.model.fixed import WORD_BITS
 
 WORD = signed(WORD_BITS)
 SAMPLE = data.StructLayout({"value": WORD, "last": 1})
 """`last` ends the segment, and is set on the last channel's sample."""
 BYTE = data.StructLayout({"data": 8, "last": 1})
 """`last` ends a block, a packet or a command."""
-PARAMETER = data.StructLayout({"word": WORD, "address": 16})
+PARAMETER = data.StructLayout({"word": WORD, "row": 8, "table": 8})
 
 
 def sink(shape: Any, *, always_ready: bool = False) -> Any:
@@ -29,6 +29,11 @@ def source(shape: Any, *, always_ready: bool = False) -> Any:
 def fires(port: Any) -> Value:
     """High in a cycle in which the stream moves an item."""
     return port.valid & port.ready
+
+
+def writes_to(load: Any, table: int) -> Value:
+    """High while a PARAMETER stream offers a word of that table."""
+    return load.valid & (load.payload.table == table)
 
 
 def chain(m: Module, *stages: Any) -> None:
@@ -69,20 +74,23 @@ def lookup(m: Module, index: Value, entries: Iterable[int], shape: Any) -> Signa
     return result
 
 
-def crc_step(function: Callable[[bytes, int], int], state: Value, byte: Value) -> Value:
-    """The logic for one byte of a CRC, derived from the very function that the host uses.
+def linear_logic(function: Callable[[int], int], value: Value, bits: int | None = None) -> Value:
+    """The XOR gates for a function that is affine over GF(2), derived from the model's own code.
 
-    A CRC is affine over GF(2), so its response to each single bit defines it.
+    Such a function's response to each single bit defines it.
     """
-    constant = function(b"\0", 0)
-    responses = [function(b"\0", 1 << bit) ^ constant for bit in range(len(state))]
-    responses += [function(bytes([1 << bit]), 0) ^ constant for bit in range(8)]
-    inputs = Cat(state, byte)
+    bits, constant = bits or len(value), function(0)
+    responses = [function(1 << place) ^ constant for place in range(len(value))]
     masks = [
         sum((response >> bit & 1) << place for place, response in enumerate(responses))
-        for bit in range(len(state))
+        for bit in range(bits)
     ]
-    return Cat((inputs & mask).xor() for mask in masks) ^ Const(constant, len(state))
+    return Cat((value & mask).xor() for mask in masks) ^ Const(constant, bits)
+
+
+def crc_step(function: Callable[[bytes, int], int], state: Value, byte: Value) -> Value:
+    """The logic for one byte of the CRC that the host computes with `function`."""
+    return linear_logic(lambda x: function(bytes([x & 255]), x >> 8), Cat(byte, state), len(state))
 
 
 class SkidBuffer(wiring.Component):

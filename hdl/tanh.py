@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux
 from amaranth.lib import data, memory, wiring
-from vibzip.hdl.memory import RunOff
-from vibzip.hdl.streams import WORD, SkidBuffer, count, register, sink, source
+
+from vibzip.hdl.streams import WORD, SkidBuffer, register, sink, source
 from vibzip.model.tanh import FRACTION_BITS, OFFSET_BITS, PIECE_BITS, SLOPE_BITS, pieces
 
 _PIECE = data.StructLayout({"start": FRACTION_BITS, "droop": SLOPE_BITS})
@@ -15,27 +15,22 @@ _INPUT_BITS = PIECE_BITS + OFFSET_BITS
 class Tanh(wiring.Component):
     """o = tanh(i), as `tanh.tanh`, with 12 fraction bits on both sides.
 
-    For every `size` words, `saturated` says whether any lay beyond ±4. Up to `blocks_ahead` of those
-    flags, a power of two, may wait. One word a cycle. One block RAM and no DSP.
+    One word a cycle. One block RAM and no DSP.
     """
 
-    def __init__(self, size: int, blocks_ahead: int = 16) -> None:
-        self._size, self._blocks_ahead = size, blocks_ahead
-        super().__init__({"i": sink(WORD), "o": source(WORD), "saturated": source(1)})
+    def __init__(self) -> None:
+        super().__init__({"i": sink(WORD), "o": source(WORD)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.skid = skid = SkidBuffer(WORD)
-        m.submodules.flags = flags = RunOff(1, self._blocks_ahead)
         wiring.connect(m, skid.o, wiring.flipped(self.o))
-        wiring.connect(m, flags.o, wiring.flipped(self.saturated))
         init = [{"start": int(s), "droop": int(d)} for s, d in zip(*pieces(), strict=True)]
         m.submodules.table = table = memory.Memory(shape=_PIECE, depth=len(init), init=init)
         piece = table.read_port()
 
-        advance = Signal()
-        m.d.comb += [advance.eq(skid.i.ready & flags.room), self.i.ready.eq(advance)]
-        m.d.comb += piece.en.eq(advance)
+        advance = skid.i.ready
+        m.d.comb += [self.i.ready.eq(advance), piece.en.eq(advance)]
         with m.If(advance):
             x = register(m, self.i.payload)
             magnitude = register(m, ((x ^ x[-1].replicate(len(x))) + x[-1])[: len(x)])
@@ -51,21 +46,10 @@ class Tanh(wiring.Component):
             y = register(m, (line - sag)[:FRACTION_BITS])
             negative = register(m, x[-1], 7)
             result = register(m, (Cat(y, 0) ^ negative.replicate(len(y) + 1)) + negative)
-            checked = register(m, self.i.valid, 3, reset=True)
-            was_beyond = register(m, beyond)
-            valid = register(m, checked, 6, reset=True)
+            valid = register(m, self.i.valid, 9, reset=True)
         m.d.comb += [
             piece.addr.eq(clamped[OFFSET_BITS:]),
             skid.i.payload.eq(result[: len(y) + 1].as_signed()),
-            skid.i.valid.eq(valid & flags.room),
+            skid.i.valid.eq(valid),
         ]
-
-        index, seen = Signal(range(self._size)), Signal()
-        with m.If(advance & checked):
-            count(m, index, self._size - 1)
-            m.d.sync += seen.eq(seen & (index != 0) | was_beyond)
-        # `seen` still holds the block's verdict in the cycle after its last word.
-        block_ended = register(m, advance & checked & (index == self._size - 1), reset=True)
-        m.d.comb += [flags.reserve.eq(block_ended), flags.i.valid.eq(block_ended)]
-        m.d.comb += flags.i.payload.eq(seen)
         return m

@@ -4,6 +4,7 @@ from typing import Any
 
 from amaranth import ClockDomain, Elaboratable, Module
 from amaranth.lib import io
+
 from vibzip.constraints.boards import Board
 from vibzip.hdl.clocking import Clocking
 from vibzip.hdl.core import ExercisedCore

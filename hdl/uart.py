@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
+
 from vibzip.hdl.streams import sink, source
 from vibzip.model.errors import InputError
 

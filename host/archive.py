@@ -4,10 +4,12 @@ import struct
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
+
 from vibzip.host import container, hybrid
 from vibzip.host.container import RECORDING_MAGIC, Entry
+from vibzip.host.reconstruction import Group, reconstruct
 from vibzip.model import rle
-from vibzip.model.aedcst import BLOCK, LATENT, Model
+from vibzip.model.base import Geometry, Model
 from vibzip.model.blocks import block_count
 from vibzip.model.errors import InputError
 from vibzip.model.packets import Kind
@@ -25,7 +27,7 @@ class Head(NamedTuple):
     position: int
     length: int
     saturated: int
-    """Blocks in which tanh saturated."""
+    """Blocks that saturated."""
 
     @classmethod
     def read(cls, data: container.Buffer, found: container.Found) -> "Head":
@@ -42,24 +44,27 @@ class Coded(NamedTuple):
     levels: np.ndarray
 
     @classmethod
-    def from_wire(cls, segment: Segment) -> "Coded":
+    def from_wire(cls, segment: Segment, geometry: Geometry) -> "Coded":
         scaling, packed = Scaling.split(segment.content)
-        levels, saturated = rle.unpack(packed, block_count(segment.length, BLOCK), LATENT)
+        levels, saturated = rle.unpack(
+            packed, block_count(segment.length, geometry.block), geometry.size
+        )
         head = Head(segment.channel, segment.position, segment.length, saturated)
         return cls(head, scaling, levels)
 
     @classmethod
-    def from_entry(cls, head: Head, content: bytes) -> "Coded":
+    def from_entry(cls, head: Head, content: bytes, geometry: Geometry) -> "Coded":
         scaling, code = Scaling.split(content[_HEAD.size :])
-        levels = hybrid.decode(code, block_count(head.length, BLOCK) * LATENT)
-        return cls(head, scaling, levels.reshape(-1, LATENT))
+        levels = hybrid.decode(code, block_count(head.length, geometry.block) * geometry.size)
+        return cls(head, scaling, levels.reshape(-1, geometry.size))
 
     def to_entry(self) -> bytes:
         return _HEAD.pack(*self.head) + self.scaling.to_bytes() + hybrid.encode(self.levels)
 
-    def samples(self, model: Model) -> np.ndarray:
-        """The signal, in the recording's own units."""
-        return self.scaling.restore(model.reconstruct(self.levels).ravel()[: self.head.length])
+    def samples(self, model: Model) -> tuple[np.ndarray, list[Group]]:
+        """The signal in the recording's own units, and the decoder's estimates of its error."""
+        counts, groups = reconstruct(model, self.levels, self.scaling.energy)
+        return self.scaling.restore(counts.ravel()[: self.head.length]), groups
 
 
 class End(NamedTuple):
@@ -90,30 +95,26 @@ class End(NamedTuple):
 class Writer:
     """Appends a stream's segments to a .vibz file as they arrive."""
 
-    def __init__(self, file: BinaryIO, model: bytes | None) -> None:
-        self._file = file
-        self.description: Description | None = None
+    def __init__(self, file: BinaryIO, description: Description, model: bytes | None) -> None:
+        self._file, self._description = file, description
         self.ended = False
         file.write(container.signature(RECORDING_MAGIC))
         if model:
             file.write(container.entry(Entry.MODEL, model))
+        file.write(container.entry(Entry.DESCRIPTION, description.to_bytes()))
 
     def add(self, segment: Segment) -> Coded | None:
         """Store a segment and return its levels, or take note of a record."""
         if segment.kind == Kind.SEGMENT:
-            coded = Coded.from_wire(segment)
+            coded = Coded.from_wire(segment, self._description.geometry)
             self._file.write(container.entry(Entry.SEGMENT, coded.to_entry()))
             return coded
         description, self.ended = Description.from_bytes(segment.content)
-        if self.description is None:
-            self.description = description
-            self._file.write(container.entry(Entry.DESCRIPTION, description.to_bytes()))
-        elif description != self.description:
+        if description != self._description:
             raise InputError("the stream holds more than one recording; capture each by itself")
         return None
 
     def finish(self, wire_bytes: int, prd: tuple[float, ...] = ()) -> None:
-        if self.description:
-            end = End(wire_bytes, prd, self.description)
-            self._file.write(container.entry(Entry.END, end.to_bytes()))
+        end = End(wire_bytes, prd, self._description)
+        self._file.write(container.entry(Entry.END, end.to_bytes()))
         self._file.flush()

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -52,11 +54,24 @@ def _parser() -> _Parser:
     command = verb("train", "fit a model to recordings", "healthy.csv --recipe paper -o gear.vibm")
     command.add_argument("files", type=Path, nargs="+", metavar="FILE", help=".npy, CSV or MAT")
     output(command, "MODEL", "the model to write")
-    command.add_argument("--codec", choices=["aedcst"])
+    command.add_argument("--codec", choices=["aedcst", "cs"], help="default: aedcst")
     command.add_argument("--recipe", choices=["paper"], help="as the paper describes it")
     command.add_argument(
-        "--xi", type=float, metavar="X", help="the share of zeros at which to stop (default: 0.4)"
+        "--xi", type=float, metavar="X", help="aedcst: the share of zeros to stop at (default: 0.4)"
     )
+    command.add_argument("--block", type=int, metavar="N", help="cs: 32 (default) to 256 samples")
+    command.add_argument("--measurements", type=int, metavar="M", help="cs: default N / 2")
+    command.add_argument(
+        "--matrix",
+        choices=["learned", "gaussian", "signs"],
+        help="cs: default learned, or gaussian with --recipe paper; signs needs no weight memory",
+    )
+    command.add_argument(
+        "--dictionary",
+        choices=["ksvd", "dct", "fourier", "wavelet-packet"],
+        help="cs: for Lap-CBCS",
+    )
+    command.add_argument("--board", choices=list(BOARDS), help="refuse a model that it cannot hold")
     command.add_argument("--seed", type=int, metavar="S", help="default: 0")
     reading(command)
 
@@ -92,7 +107,7 @@ def _parser() -> _Parser:
     output(command, "DIR", "for the bitstream and the tools' logs")
     contents = command.add_mutually_exclusive_group()
     contents.add_argument("--model", type=Path, help="built in (default: the demo's)")
-    contents.add_argument("--codec", choices=["aedcst"])
+    contents.add_argument("--codec", choices=["aedcst", "cs"], help="default: aedcst")
     command.add_argument("--channels", type=int, metavar="N", help="1 to 16 (default: 3)")
     command.add_argument("--core", action="store_true", help="the encoder alone, to measure it")
     baud(command)
@@ -101,6 +116,8 @@ def _parser() -> _Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
+    # So that `kill` and `timeout` clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parser().parse_args(argv)
         from vibzip.host import verbs  # only now, so that help and usage errors are instant
@@ -108,6 +125,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", VibzipWarning)
             result = getattr(verbs, arguments.verb)(arguments)
+        for warning in caught:
+            print(f"vibzip: warning: {warning.message}", file=sys.stderr)
+        text = json.dumps(result.facts, default=str) if arguments.json else result.text
+        print(text, flush=True)
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would try the pipe again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except VibzipError as error:
         return _fail(str(error), error.exit_code)
     except OSError as error:
@@ -116,9 +140,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("out of memory; try fewer channels or a shorter recording", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
-    for warning in caught:
-        print(f"vibzip: warning: {warning.message}", file=sys.stderr)
-    print(json.dumps(result.facts, default=str, allow_nan=False) if arguments.json else result.text)
     return 0
 
 

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
+from vibzip.host import aedcst_training, cs_training
 from vibzip.host.encoding import Encoded, encode
 from vibzip.host.output import replacing
 from vibzip.host.reader import decode
 from vibzip.host.recording import Recording
-from vibzip.host.training import untrained
+from vibzip.host.training_set import TrainingSet
 from vibzip.model import synthetic
-from vibzip.model.aedcst import Model
+from vibzip.model.aedcst import BLOCK
+from vibzip.model.base import Model
 
 SECONDS = 3
 PLOT = "demo.png"
@@ -21,9 +23,13 @@ def _gearbox(seed: int) -> Recording:
     return Recording(samples[:, None], synthetic.RATE, ("gearbox",), ("g",))
 
 
-def gearbox_model() -> Model:
+def gearbox_model(codec: str = "aedcst") -> Model:
     """A model fitted without torch, to another run of the machine than the one that is shown."""
-    return untrained([_gearbox(seed=0)])
+    recordings = [_gearbox(seed=0)]
+    if codec == "aedcst":
+        return aedcst_training.untrained(TrainingSet(recordings, BLOCK))
+    plan = cs_training.Plan.of()
+    return cs_training.train(TrainingSet(recordings, plan.geometry.block), plan)
 
 
 def demo(folder: Path) -> Encoded:

@@ -1,6 +1,8 @@
 """A recording through a node, modelled, simulated or real, into a .vibz file."""
 
+import os
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -11,18 +13,22 @@ from numpy.typing import ArrayLike
 
 from vibzip.host import model_file, progress
 from vibzip.host.archive import Writer
-from vibzip.host.formats.reading import as_recording
+from vibzip.host.assessment import Assessment
+from vibzip.host.formats.checks import to_recording
+from vibzip.host.info import Info
 from vibzip.host.link import Link, Pipe
-from vibzip.host.output import PathLike, replacing, require_distinct
-from vibzip.host.reader import Info, Reader
+from vibzip.host.output import PathLike, replacing, require_distinct, require_no_recording
+from vibzip.host.reader import Reader
 from vibzip.host.recording import Recording
 from vibzip.model import commands, node, packets, segments
-from vibzip.model.aedcst import BLOCK, Model
+from vibzip.model.base import Model
 from vibzip.model.commands import BAUD
 from vibzip.model.errors import DeviceError, InputError, VibzipWarning
-from vibzip.model.metrics import Distortion, Metrics, summarise
+from vibzip.model.metrics import Metrics, summarise
 from vibzip.model.scaling import to_counts
 from vibzip.model.segments import Assembler, Description
+
+_TAGGED_SAMPLES = 4096
 
 
 @dataclass(frozen=True)
@@ -50,15 +56,17 @@ def encode(
     `device` is "model" for the integer model, "sim" for the compiled gateware, or a serial port or
     pyserial URL. All give the same bytes; `verify` checks that. `wire` also saves those bytes.
     """
+    require_distinct(path, wire, model if isinstance(model, str | os.PathLike) else None)
+    require_no_recording(path, wire)
     recording, model = to_recording(signal, rate), model_file.load_model(model)
     if recording.rate is None:
         raise InputError("the recording does not state its sample rate; give it with --rate")
-    require_distinct(path, wire)
     stored_model, payload_size = model_file.to_bytes(model), packets.payload_size(packet)
     length, channels = recording.samples.shape
     description = Description(
-        model.codec,
+        model.geometry,
         model_file.fingerprint(stored_model),
+        zlib.crc32(recording.samples[:_TAGGED_SAMPLES].astype("<f8").tobytes()),
         recording.rate,
         length,
         recording.names,
@@ -66,13 +74,13 @@ def encode(
     )
 
     with ExitStack() as stack:
-        writer = Writer(stack.enter_context(replacing(path)), stored_model)
+        writer = Writer(stack.enter_context(replacing(path)), description, stored_model)
         capture = stack.enter_context(replacing(wire)) if wire else None
-        bodies = golden = node.run(model, feed(recording, description, model), payload_size)
+        bodies = golden = node.run(model, feed(recording, description), payload_size)
         if device != "model":
-            link = Link(stack.enter_context(closing(_open_pipe(device, baud))))
+            link = Link(stack.enter_context(closing(_open_pipe(device, baud, model))))
             link.start(model, channels, payload_size)
-            samples = node.to_commands(feed(recording, description, model))
+            samples = node.to_commands(feed(recording, description))
             bodies = link.converse(chain(commands.load(model), samples))
             bodies = _verified(bodies, golden) if verify else bodies
         advance = stack.enter_context(
@@ -80,7 +88,8 @@ def encode(
         )
 
         assembler, wire_bytes = Assembler(), 0
-        errors = [Distortion() for _ in range(channels)]
+        assessments = [Assessment(name, recording.rate, model) for name in recording.names]
+        errors = [assessment.distortion for assessment in assessments]
         while not writer.ended:
             body = next(bodies)
             wire_bytes += len(body) + packets.SEALING_BYTES
@@ -91,45 +100,42 @@ def encode(
                 if position != errors[channel].samples:
                     break
                 original = recording.samples[position : position + size, channel]
-                errors[channel].add(original, coded.samples(model))
+                assessments[channel].add(original, coded.samples(model)[0])
                 advance(size)
         if any(error.samples != length for error in errors):
             raise DeviceError(f"bytes from {device} were lost; try a lower --baud or another cable")
         prd = [summarise(group, 1).prdn for group in (errors, *([error] for error in errors))]
         writer.finish(wire_bytes, tuple(prd))
 
+    for assessment, channel_prd in zip(assessments, prd[1:], strict=True):
+        assessment.warn(channel_prd)
     with Reader(path) as reader:
-        _warn_of_mismatch(reader.info, model)
-        return Encoded(reader.info, summarise(errors, reader.info.payload_bytes))
+        info = reader.info
+    if info.saturated_blocks:
+        fault = (
+            f"peaks far above those in training were flattened in {info.saturated_blocks} blocks"
+        )
+        warnings.warn(fault, VibzipWarning, stacklevel=2)
+    return Encoded(info, summarise(errors, info.payload_bytes))
 
 
-def to_recording(signal: Recording | ArrayLike, rate: float | None) -> Recording:
-    """What the API was given, checked as a file would be."""
-    if not isinstance(signal, Recording):
-        return as_recording(signal, rate)
-    rate = signal.rate if rate is None else rate
-    return as_recording(signal.samples, rate, signal.names, signal.units)
-
-
-def feed(
-    recording: Recording, description: Description, model: Model
-) -> Iterator[node.Samples | bytes]:
+def feed(recording: Recording, description: Description) -> Iterator[node.Samples | bytes]:
     """What a node is given: each segment as counts with their scaling, and the descriptions."""
-    step = segments.segment_length(description.rate, BLOCK)
+    step = segments.segment_length(description.rate, description.geometry.block)
     for number, start in enumerate(range(0, description.length, step)):
         if number % segments.DESCRIPTION_INTERVAL == 0:
             yield description.to_bytes()
-        scaled = [to_counts(x, model.rms) for x in recording.samples[start : start + step].T]
+        scaled = [to_counts(x) for x in recording.samples[start : start + step].T]
         counts = np.stack([channel for channel, _ in scaled], axis=1)
         yield node.Samples(counts, [scaling.to_bytes() for _, scaling in scaled])
     yield description.to_bytes(final=True)
 
 
-def _open_pipe(device: str, baud: int) -> Pipe:
+def _open_pipe(device: str, baud: int, model: Model) -> Pipe:
     if device == "sim":
         from vibzip.sim.compiled import SimulatedPipe
 
-        return SimulatedPipe(progress.say)
+        return SimulatedPipe(model.geometry, progress.say)
     from vibzip.host.serial_pipe import SerialPipe
 
     if baud <= 0:
@@ -145,21 +151,3 @@ def _verified(bodies: Iterator[bytes], golden: Iterator[bytes]) -> Iterator[byte
                 "or the gateware is at fault"
             )
         yield body
-
-
-def _warn_of_mismatch(info: Info, model: Model) -> None:
-    """The recipe drops 16 of a block's 80 dimensions, chosen for the machine that it was taught."""
-    prd, name = max(zip(info.channel_prd, info.names, strict=True))
-    if prd > 1.5 * model.prd + 5:
-        warnings.warn(
-            f"channel {name} came out at PRD {prd:.1f}, against {model.prd:.1f} in training: the "
-            "model does not suit this signal; train one on a recording like it",
-            VibzipWarning,
-            stacklevel=3,
-        )
-    if info.saturated_blocks:
-        warnings.warn(
-            f"peaks far above those in training were flattened in {info.saturated_blocks} blocks",
-            VibzipWarning,
-            stacklevel=3,
-        )

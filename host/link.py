@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from vibzip.model import commands
-from vibzip.model.aedcst import Model
+from vibzip.model.base import Model
 from vibzip.model.commands import SEQUENCES, Acknowledgement, Command
 from vibzip.model.errors import DeviceError
 from vibzip.model.packets import DELIMITER, KIND_MASK, SIZES, Kind, Splitter, seal
-from vibzip.model.segments import CODECS, FORMAT_VERSION
+from vibzip.model.segments import FORMAT_VERSION
 
 ATTEMPTS = 5
 _LONGEST_NOISE_SECONDS = 1.0
@@ -39,9 +39,12 @@ class Link:
     def start(self, model: Model, channels: int, payload_size: int) -> None:
         """Make the node drop whatever it was doing, and check that it can do this."""
         identity = self._greet(commands.start(channels, payload_size))
-        if identity.version != FORMAT_VERSION or identity.codec != CODECS.index(model.codec):
+        if identity.version != FORMAT_VERSION:
+            raise DeviceError("the node is of another version of vibzip; run vibzip build again")
+        if identity.geometry != model.geometry.to_bytes():
             raise DeviceError(
-                "the node's bitstream is of another version or codec; make one with vibzip build"
+                f"the node was built for another codec or size than {model.geometry}; "
+                "run vibzip build with this --model"
             )
         if identity.channels < channels:
             raise DeviceError(

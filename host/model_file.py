@@ -3,13 +3,19 @@
 import hashlib
 import json
 import math
+import os
 
 import numpy as np
+
 from vibzip.host import container
 from vibzip.host.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
-from vibzip.host.output import PathLike, replacing
-from vibzip.model.aedcst import Model
+from vibzip.host.output import PathLike, replacing, require_no_recording
+from vibzip.model.aedcst import AeDcst
+from vibzip.model.base import Model
+from vibzip.model.cs import Projection
 from vibzip.model.errors import InputError
+
+_CODECS: dict[str, type[Model]] = {"aedcst": AeDcst, "cs": Projection}
 
 
 def to_bytes(model: Model) -> bytes:
@@ -20,9 +26,8 @@ def to_bytes(model: Model) -> bytes:
         if isinstance(value, np.ndarray)
     }
     header = {
-        "codec": model.codec,
-        "recipe": model.recipe,
-        "numbers": {name: value for name, value in values.items() if name not in arrays},
+        "codec": model.geometry.codec,
+        "scalars": {name: value for name, value in values.items() if name not in arrays},
         "arrays": [[name, array.dtype.str, array.shape] for name, array in arrays.items()],
     }
     text = json.dumps(header, separators=(",", ":")).encode()
@@ -33,18 +38,18 @@ def from_bytes(content: bytes) -> Model:
     text, _, data = content.partition(b"\n")
     try:
         header = json.loads(text)
-        if (header["codec"], header["recipe"]) != (Model.codec, Model.recipe):
+        if header["codec"] not in _CODECS:
             raise InputError("the model is of a codec that this vibzip does not know; upgrade it")
-        values, offset = dict(header["numbers"]), 0
+        values, offset = dict(header["scalars"]), 0
         for name, dtype, shape in header["arrays"]:
             values[name] = (
                 np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape).copy()
             )
             offset += values[name].nbytes
-        return Model(**values)
+        return _CODECS[header["codec"]](**values)
     except InputError:
         raise
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+    except (ValueError, TypeError, KeyError, AttributeError, IndexError, OverflowError):
         raise InputError("the model is malformed; train it again") from None
 
 
@@ -55,6 +60,7 @@ def fingerprint(content: bytes) -> bytes:
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write `model` to a file."""
+    require_no_recording(path)
     with replacing(path) as file:
         file.write(container.signature(MODEL_MAGIC) + container.entry(Entry.MODEL, to_bytes(model)))
 
@@ -63,6 +69,8 @@ def load_model(source: Model | PathLike) -> Model:
     """The model in a model file or inside a .vibz file. A model is returned as it is."""
     if isinstance(source, Model):
         return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError("give a model from vibzip.train, or the path of one")
     with container.map_file(source) as data:
         if not any(
             container.has_signature(data, m, source) for m in (MODEL_MAGIC, RECORDING_MAGIC)

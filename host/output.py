@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,20 +11,23 @@ from typing import BinaryIO
 from vibzip.model.errors import InputError
 
 PathLike = str | os.PathLike[str]
+_RECORDINGS = {".npy", ".csv", ".tsv", ".txt", ".mat", ".wav"}
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only if the block ends without an exception."""
-    target = Path(path).resolve()
+    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: its folder does not exist")
-    if target.exists() and not target.is_file():
+    if os.path.lexists(target) and not target.is_file():
         raise InputError(f"cannot write {path}: it is not a regular file; give a file's name")
     draft = target.with_name(f".vibzip-{secrets.token_hex(6)}.part")
     try:
         with draft.open("x+b") as file:
             yield file
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -33,6 +37,15 @@ def require_distinct(*paths: PathLike | None) -> None:
     """Refuse a call in which an output would take the place of an input or of another output."""
     seen = set()
     for path in filter(None, paths):
-        if (resolved := Path(path).resolve()) in seen:
+        if (resolved := Path(os.path.realpath(path))) in seen:
             raise InputError(f"{path} is named twice and would be overwritten; choose another name")
         seen.add(resolved)
+
+
+def require_no_recording(*paths: PathLike | None) -> None:
+    """Refuse to put a model or a compressed file in a recording's place, as `-o *.csv` would."""
+    for path in filter(None, paths):
+        if Path(path).suffix.lower() in _RECORDINGS and Path(path).exists():
+            raise InputError(
+                f"{path} looks like a recording and would be lost; choose another name"
+            )

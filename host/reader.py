@@ -1,65 +1,31 @@
 """Opens a .vibz file or a capture of the wire, and decodes any part of it."""
 
 import math
-import mmap
-import tempfile
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from vibzip.host import container, model_file
-from vibzip.host.archive import Coded, End, Head, Writer
+from vibzip.host.archive import Coded, End, Head
+from vibzip.host.capture import store_capture
 from vibzip.host.container import ENTRY_OVERHEAD, MODEL_MAGIC, RECORDING_MAGIC, Entry, Found
+from vibzip.host.info import Estimate, Gap, Info
 from vibzip.host.output import PathLike
+from vibzip.host.reconstruction import Group, is_unlike_training
 from vibzip.host.recording import Recording
-from vibzip.model.aedcst import Model
+from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
-from vibzip.model.packets import Splitter
-from vibzip.model.segments import Assembler, Description
+from vibzip.model.segments import Description
 
 MOST_MISSING = 1 << 28
 """Samples of NaN, over all channels, that one call will make: 2 GiB of them."""
 _CHUNK = 1 << 16
-
-
-class Gap(NamedTuple):
-    """Samples `start` up to `stop` of a channel, which is counted from 1, are missing."""
-
-    channel: int
-    start: int
-    stop: int
-
-
-@dataclass(frozen=True)
-class Info:
-    samples: int
-    """In each channel."""
-    channels: int
-    rate: float
-    names: tuple[str, ...]
-    units: tuple[str, ...]
-    codec: str
-    model: str
-    """The model's fingerprint."""
-    wire_bytes: int | None
-    """What the node sent, framing and all. Unknown for a file whose end is missing."""
-    payload_bytes: int
-    """As stored, less the model."""
-    prd: float | None
-    """Measured against the original while encoding. Unknown for a capture."""
-    channel_prd: tuple[float, ...]
-    saturated_blocks: int
-    gaps: tuple[Gap, ...]
-    damage: str | None
-
-    @property
-    def bits_per_sample(self) -> float | None:
-        """At the UART pin."""
-        return self.wire_bytes and 8 * self.wire_bytes / (self.samples * self.channels)
+_HEAD_OF_FILE = container.LARGEST_ENTRY
+_FEWEST_JUDGED = 16
+"""The estimate for a group of fewer blocks is too rough to warn by."""
 
 
 class Reader:
@@ -67,14 +33,20 @@ class Reader:
 
     def __init__(self, path: PathLike, model: Model | PathLike | None = None) -> None:
         self._path = path
+        self.estimates: list[Estimate] = []
+        """For `cs`: the decoder's own estimates for the segments that it decoded last."""
         self._damage: str | None = None
         self._model = None if model is None else model_file.load_model(model)
         self._data = container.map_file(path)
         if container.has_signature(self._data, MODEL_MAGIC, path):
             raise InputError(f"{path} is a model, not a compressed recording")
         if not container.has_signature(self._data, RECORDING_MAGIC, path):
-            with self._data as capture:
-                self._data = self._store(capture)
+            first = next(container.entries(self._data[:_HEAD_OF_FILE]), None)
+            if first and first.kind == Entry.MODEL:
+                self._damage = "damaged"  # in its signature
+            else:
+                with self._data as capture:
+                    self._data, self._damage = store_capture(capture, path)
         self.info = self._index()
 
     def __enter__(self) -> Self:
@@ -85,24 +57,6 @@ class Reader:
 
     def close(self) -> None:
         self._data.close()
-
-    def _store(self, capture: mmap.mmap) -> mmap.mmap:
-        """The .vibz file that a capture makes, so that there is one way to read either."""
-        splitter, assembler = Splitter(), Assembler()
-        with tempfile.TemporaryFile() as file:
-            writer = Writer(file, model=None)
-            for start in range(0, len(capture), _CHUNK):
-                for body in splitter.feed(capture[start : start + _CHUNK]):
-                    if segment := assembler.feed(body):
-                        writer.add(segment)
-            if writer.description is None:
-                raise InputError(
-                    f"{self._path} is neither a .vibz file nor a capture of a node's stream, "
-                    "or too little of one is left"
-                )
-            writer.finish(wire_bytes=len(capture))
-            self._damage = "damaged" if splitter.damaged else None if writer.ended else "cut short"
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def _index(self) -> Info:
         data, found_kinds = self._data, dict[int, Found]()
@@ -132,6 +86,8 @@ class Reader:
             )
         if stored and not given:
             self._model = model_file.from_bytes(stored)
+        if self._model and self._model.geometry != description.geometry:
+            raise InputError(f"the model in {self._path} is not of the stream's codec and size")
 
         self._segments = sorted(segments, key=lambda pair: (pair[0].position, pair[0].channel))
         return Info(
@@ -140,7 +96,7 @@ class Reader:
             rate=description.rate,
             names=description.names,
             units=description.units,
-            codec=description.codec,
+            codec=description.geometry.codec,
             model=description.model.hex(),
             wire_bytes=end.wire_bytes if end else None,
             payload_bytes=len(data) - (len(stored) + ENTRY_OVERHEAD if stored else 0),
@@ -205,7 +161,7 @@ class Reader:
         def gap(start: int, stop: int) -> Iterator[np.ndarray]:
             return (blank(min(_CHUNK, stop - at)) for at in range(start, stop, _CHUNK))
 
-        reached = span.start
+        reached, self.estimates = span.start, []
         for (position, length), group in groupby(self._segments, key=lambda pair: pair[0][1:3]):
             first, last = max(position, reached), min(position + length, span.stop)
             if first >= last:
@@ -213,11 +169,26 @@ class Reader:
             yield from gap(reached, first)
             chunk = blank(length)
             for head, found in group:
-                coded = Coded.from_entry(head, self._data[found.start : found.stop])
-                chunk[:, head.channel] = coded.samples(model)
+                coded = Coded.from_entry(head, self._data[found.start : found.stop], model.geometry)
+                chunk[:, head.channel], groups = coded.samples(model)
+                self.estimates += _placed(groups, head, model.geometry.block)
             yield chunk[first - position : last - position]
             reached = last
         yield from gap(reached, span.stop)
+        self._warn_of_change(model)
+
+    def _warn_of_change(self, model: Model) -> None:
+        shortest = _FEWEST_JUDGED * model.geometry.block
+        judged = [e for e in self.estimates if e.stop - e.start >= shortest]
+        if strange := [e for e in judged if is_unlike_training(e.prd, model)]:
+            warnings.warn(
+                f"the signal has moved away from what the model was trained on, first at "
+                f"{strange[0].start / self.info.rate:.1f} s in channel {strange[0].channel}: its "
+                f"estimated PRD reaches {max(e.prd for e in strange):.0f}, against {model.prd:.0f} "
+                "in training; train again on a recording like it",
+                VibzipWarning,
+                stacklevel=3,
+            )
 
     def read(self, start: float | None = None, end: float | None = None) -> Recording:
         """Decode from `start` up to `end`, in seconds. By default, all of it."""
@@ -228,6 +199,14 @@ class Reader:
             samples[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return Recording(samples, info.rate, info.names, info.units)
+
+
+def _placed(groups: list[Group], head: Head, block: int) -> Iterator[Estimate]:
+    start = head.position
+    for blocks, prd in groups:
+        stop = min(start + blocks * block, head.position + head.length)
+        yield Estimate(head.channel + 1, start, stop, prd)
+        start = stop
 
 
 def open(path: PathLike, *, model: Model | PathLike | None = None) -> Reader:

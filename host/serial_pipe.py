@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import serial
+
 from vibzip.model.errors import DeviceError
 
 _QUIET_SECONDS = 0.4

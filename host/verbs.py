@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import vibzip
 from vibzip.host import model_file
 from vibzip.host.formats.writing import write
-from vibzip.host.output import require_distinct
-from vibzip.host.reader import Info, Reader
-from vibzip.model.aedcst import WORD_BITS
+from vibzip.host.info import Info
+from vibzip.host.output import require_distinct, require_no_recording
+from vibzip.host.reader import Reader
 from vibzip.model.errors import InputError
+from vibzip.model.fixed import WORD_BITS
 from vibzip.model.metrics import Metrics
 
 _GAPS_SHOWN = 10
@@ -37,21 +38,43 @@ def demo(arguments: Namespace) -> Result:
 
 
 def train(arguments: Namespace) -> Result:
+    require_no_recording(arguments.output)
     for file in arguments.files:
         require_distinct(file, arguments.output)
     recordings = [
         vibzip.read(file, rate=arguments.rate, channels=arguments.channel)
         for file in arguments.files
     ]
-    options = _given(arguments, "codec", "recipe", "xi", "seed")
+    options = _given(
+        arguments,
+        "codec",
+        "recipe",
+        "board",
+        "seed",
+        "xi",
+        "block",
+        "measurements",
+        "matrix",
+        "dictionary",
+    )
     model = vibzip.train(*recordings, **options, show_progress=True)
     vibzip.save_model(model, arguments.output)
     name = model_file.fingerprint(model_file.to_bytes(model)).hex()
     samples = sum(recording.samples.size for recording in recordings)
-    facts = {"codec": model.codec, "recipe": model.recipe, "model": name, "samples": samples}
+    facts = {
+        "codec": model.geometry.codec,
+        "recipe": model.recipe,
+        "model": name,
+        "samples": samples,
+    }
     return Result(
-        {**facts, "training_prd": model.prd},
-        f"{arguments.output}: {model.codec} by the {model.recipe}'s recipe, model {name}\n"
+        {
+            **facts,
+            "block": model.geometry.block,
+            "levels": model.geometry.size,
+            "training_prd": model.prd,
+        },
+        f"{arguments.output}: {model.geometry}, {model.recipe} recipe, model {name}\n"
         f"PRD {model.prd:.1f} on its {samples} training samples",
     )
 
@@ -65,6 +88,8 @@ def encode(arguments: Namespace) -> Result:
     facts, text = _describe(result.info, result.paper)
     if verified := arguments.verify and arguments.device not in (None, "model"):
         text += f"\nverified  {arguments.device} gave exactly the golden model's bytes"
+    elif arguments.verify:
+        text += "\nverified  nothing: this was the golden model itself; add --device sim or a port"
     return Result({**facts, "verified": verified}, text)
 
 
@@ -81,10 +106,20 @@ def decode(arguments: Namespace) -> Result:
                 "is; to decode what remains, name a new file"
             )
         write(
-            output, chunks, length=len(span), rate=about.rate, names=about.names, units=about.units
+            output,
+            chunks,
+            length=len(span),
+            first=span.start,
+            rate=about.rate,
+            names=about.names,
+            units=about.units,
         )
     facts = {**_describe(about).facts, "samples": len(span), "output": output}
-    return Result(facts, f"{output}: {_size(len(span), about)}")
+    facts["estimates"] = [estimate._asdict() for estimate in reader.estimates]
+    text = f"{output}: {_size(len(span), about)}"
+    if prds := sorted(estimate.prd for estimate in reader.estimates):
+        text += f"\nestimated PRD {prds[len(prds) // 2]:.1f}, and at worst {prds[-1]:.1f}"
+    return Result(facts, text)
 
 
 def info(arguments: Namespace) -> Result:
@@ -93,7 +128,7 @@ def info(arguments: Namespace) -> Result:
 
 
 def build(arguments: Namespace) -> Result:
-    options = _given(arguments, "model", "channels", "baud", "core")
+    options = _given(arguments, "model", "codec", "channels", "baud", "core")
     result = vibzip.build(arguments.board, arguments.output, **options)
     used = (f"{name} {r['used']}/{r['available']}" for name, r in result.utilisation.items())
     return Result(
@@ -113,7 +148,10 @@ def _size(samples: int, about: Info) -> str:
 def _describe(about: Info, paper: Metrics | None = None) -> Result:
     facts = asdict(about)
     facts.update(bits_per_sample=about.bits_per_sample, gaps=[gap._asdict() for gap in about.gaps])
-    labels = (f"{n} [{u}]" if u else n for n, u in zip(about.names, about.units, strict=True))
+    labels = (
+        f"{n} [{u}]" if u and not n.endswith("]") else n
+        for n, u in zip(about.names, about.units, strict=True)
+    )
     lines = [
         ("signal", _size(about.samples, about)),
         ("channels", ", ".join(labels)),

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.aedcst import BLOCK, LATENT, Model
+from vibzip.model.base import Geometry, Model
+from vibzip.model.cs import Projection
 from vibzip.model.packets import FIRST, LAST, Kind
 from vibzip.model.segments import FORMAT_VERSION
 
@@ -22,7 +23,7 @@ class Opcode(enum.IntEnum):
     START = 1
     """Channels less one, and the payload size. Drops all work in hand; obeyed at any sequence."""
     LOAD = 2
-    """An address, and the parameter words that go there and after it. Weights must come in order."""
+    """A row and a table, and the parameter words that go there and in the rows after it."""
     SAMPLES = 3
     """Words, channel fastest."""
     LAST_SAMPLES = 4
@@ -46,46 +47,53 @@ class Acknowledgement(NamedTuple):
     """Whether this answers a START, after which nothing of an earlier stream can follow."""
     sequence: int
     version: int
-    codec: int
     channels: int
     window_bits: int
     """The host may leave 2 to this power bytes of commands unacknowledged."""
+    geometry: bytes
 
     def body(self) -> bytes:
-        return bytes([Kind.ACKNOWLEDGEMENT | FIRST * self.started, *self[1:]])
+        return bytes([Kind.ACKNOWLEDGEMENT | FIRST * self.started, *self[1:-1]]) + self.geometry
 
     @classmethod
     def from_body(cls, body: bytes) -> "Acknowledgement":
         # A node of another version may say more or less, and is known by its version alone.
-        size = len(cls._fields)
-        return cls(bool(body[0] & FIRST), *body.ljust(size, b"\0")[1:size])
+        header, sequence, version, channels, window_bits = body.ljust(5, b"\0")[:5]
+        return cls(bool(header & FIRST), sequence, version, channels, window_bits, body[5:])
 
 
-def identity(codec: int, channels: int, window_bits: int) -> bytes:
+def identity(geometry: Geometry, channels: int, window_bits: int) -> bytes:
     """The part of an acknowledgement that never changes."""
-    return Acknowledgement(False, 0, FORMAT_VERSION, codec, channels, window_bits).body()[2:]
+    return Acknowledgement(
+        False, 0, FORMAT_VERSION, channels, window_bits, geometry.to_bytes()
+    ).body()[2:]
 
 
 class Table(enum.IntEnum):
-    """Parameters stand in tables of LATENT words. Tables 0 to 79 are the weights' columns."""
+    WEIGHTS = 0
+    """Column by column. Rows mean nothing here: the words must come whole and in order."""
+    BIASES_LOW = 1
+    BIASES_HIGH = 2
+    THRESHOLDS = 3
+    SCALES = 4
+    SHIFT = 5
+    SEED = 6
 
-    BIASES_LOW = BLOCK
-    BIASES_HIGH = enum.auto()
-    THRESHOLDS = enum.auto()
-    SCALES = enum.auto()
-    SHIFT = enum.auto()
 
-
-def parameter_words(model: Model) -> np.ndarray:
-    """Every word that the gateware holds of `model`, by address."""
-    words = np.zeros((Table.SHIFT + 1, LATENT), np.int16)
-    words[:BLOCK] = model.weights.T
-    words[Table.BIASES_LOW] = model.biases.astype(np.int16)
-    words[Table.BIASES_HIGH] = model.biases >> 16
-    words[Table.THRESHOLDS] = model.thresholds
-    words[Table.SCALES] = model.scales
-    words[Table.SHIFT, 0] = model.shift
-    return words.ravel()[: Table.SHIFT * LATENT + 1]
+def parameter_tables(model: Model) -> dict[Table, np.ndarray]:
+    """Every word that the gateware holds of `model`, in the order in which it is loaded."""
+    tables = {
+        Table.BIASES_LOW: model.biases,
+        Table.BIASES_HIGH: model.biases >> 16,
+        Table.THRESHOLDS: model.thresholds,
+        Table.SCALES: model.scales,
+        Table.SHIFT: np.array([model.shift]),
+    }
+    if isinstance(model, Projection) and model.seed:
+        tables[Table.SEED] = np.array([model.seed])
+    else:
+        tables[Table.WEIGHTS] = model.weights.T.ravel()
+    return {table: words.astype("<u2") for table, words in tables.items()}
 
 
 def start(channels: int, payload_size: int) -> Command:
@@ -99,9 +107,9 @@ def _pieces(data: bytes, size: int) -> Iterator[tuple[int, bytes, bool]]:
 
 
 def load(model: Model) -> Iterator[Command]:
-    words = parameter_words(model).astype("<i2").tobytes()
-    for offset, piece, _ in _pieces(words, LONGEST_ARGUMENTS - 2):
-        yield Command(Opcode.LOAD, (offset // 2).to_bytes(2, "little") + piece)
+    for table, words in parameter_tables(model).items():
+        for offset, piece, _ in _pieces(words.tobytes(), LONGEST_ARGUMENTS - 2):
+            yield Command(Opcode.LOAD, bytes([offset // 2 % 256, table]) + piece)
 
 
 def samples(counts: np.ndarray) -> Iterator[Command]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vibzip.model.errors import InputError
+
 PAPER_SAMPLE_BITS = 32
 """The paper never says what a raw sample counts for; its figures fit 32 bits."""
 
@@ -86,7 +88,11 @@ def metrics(
     The paper takes RMS after dividing by the training maximum: pass that as `peak`. The default is
     the original's own largest magnitude.
     """
+    if np.size(original) != np.size(decoded) or not np.size(original) or stored_bytes <= 0:
+        raise InputError("metrics needs two signals of one length, and a size above zero")
     first, second = (np.reshape(x, (np.shape(x)[0], -1)).T for x in (original, decoded))
+    if first.shape != second.shape:
+        raise InputError(f"the shapes {np.shape(original)} and {np.shape(decoded)} differ")
     channels = [Distortion() for _ in first]
     for channel, x, y in zip(channels, first, second, strict=True):
         channel.add(x, y)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
+
 from vibzip.model import dcst
 from vibzip.model.aedcst import BLOCK, LATENT
 from vibzip.model.weights import Weights

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+
 from vibzip.model import commands, rle, segments
-from vibzip.model.aedcst import BLOCK, Model
+from vibzip.model.base import Model
 from vibzip.model.blocks import to_blocks
 from vibzip.model.packets import Kind
 
@@ -35,7 +36,7 @@ def run(model: Model, feed: Feed, payload_size: int) -> Iterator[bytes]:
     position = 0
     for item in feed:
         if isinstance(item, Samples):
-            packed, ends = rle.pack(*model.encode(to_blocks(item.counts, BLOCK)))
+            packed, ends = rle.pack(*model.encode(to_blocks(item.counts, model.geometry.block)))
             yield from frame(packed, ends, item.notes, position, len(item.counts), payload_size)
             position += len(item.counts)
         else:

@@ -2,6 +2,7 @@
 
 import binascii
 import enum
+from numbers import Integral
 
 from cobs import cobs
 
@@ -35,7 +36,7 @@ class Kind(enum.IntEnum):
 
 def payload_size(packet_size: int) -> int:
     """What is left of a packet beside its sealing and its one byte of header."""
-    if packet_size not in SIZES:
+    if not isinstance(packet_size, Integral) or packet_size not in SIZES:
         raise InputError(f"--packet must be from {SIZES[0]} to {SIZES[-1]} bytes")
     return packet_size - SEALING_BYTES - 1
 

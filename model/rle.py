@@ -1,14 +1,15 @@
 """The RLE packer's bytes. Each byte says by itself what it is, so numpy can parse all at once.
 
     rrvvvvvv   r zeros (0 to 2), then a level whose low six bits are v
-    110nnnnn   3·n zeros; with n = 0, a mark that tanh saturated in the block that follows
+    110nnnnn   3·n zeros; with n = 0, a mark that the block that follows saturated
     111hhhhh   five higher bits of the next level (up to two such bytes, highest first)
 
-A level is sign-extended from its highest bit. A block's last level is always sent, even as a zero,
-so no run crosses into the next block, which may be another channel's.
+A level is sign-extended from its highest bit. Every 64th level of a block and its last are always
+sent, even as zeros, so no run is long or crosses into the next block, which may be another channel's.
 """
 
 import numpy as np
+
 from vibzip.model.errors import InputError
 
 LEVEL_BITS = 6
@@ -17,7 +18,7 @@ RUN_UNIT = 3
 RUN = 0b1100_0000
 SATURATED = RUN
 PREFIX = 0b1110_0000
-LONGEST_BLOCK = RUN_UNIT << PREFIX_BITS
+LONGEST_RUN = 63
 
 _LEVEL_MASK = (1 << LEVEL_BITS) - 1
 _FIELD_MASK = (1 << PREFIX_BITS) - 1
@@ -36,7 +37,7 @@ def pack(levels: np.ndarray, saturated: np.ndarray) -> tuple[bytes, np.ndarray]:
     """The bytes for rows of 16-bit levels, and the offset at which each row's bytes end."""
     blocks, size = levels.shape
     sent = levels != 0
-    sent[:, -1] = True
+    sent[:, -1] = sent[:, LONGEST_RUN :: LONGEST_RUN + 1] = True
     places = np.flatnonzero(sent)
     values = levels.ravel()[places]
     zeros = (np.diff(places, prepend=-1) - 1).astype(np.uint8)

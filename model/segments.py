@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from vibzip.model.base import Geometry
 from vibzip.model.errors import InputError
 from vibzip.model.packets import CHANNEL_MASK, FIRST, KIND_MASK, LAST, MAX_CHANNELS, Kind
 
 FORMAT_VERSION = 1
-CODECS = ("aedcst",)
 POSITION_BYTES = 6
 """Enough for 300 years at 26,667 Hz."""
 LENGTH_BYTES = 2
@@ -86,16 +86,18 @@ class Assembler:
 class Description:
     """What a listener needs, beside the model, to make a recording of the segments."""
 
-    codec: str
+    geometry: Geometry
     model: bytes
     """The model's fingerprint."""
+    tag: int
+    """A checksum of the recording's start, which tells two that are otherwise alike apart."""
     rate: float
     length: int
     """Samples a channel in the whole recording."""
     names: tuple[str, ...]
     units: tuple[str, ...]
 
-    _HEAD = struct.Struct("<B?B8sdQ")
+    _HEAD = struct.Struct("<B?3s8sIdQ")
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.names) <= MAX_CHANNELS:
@@ -115,7 +117,15 @@ class Description:
 
     def to_bytes(self, *, final: bool = False) -> bytes:
         """A record's content. The final one ends the stream."""
-        head = (FORMAT_VERSION, final, CODECS.index(self.codec), self.model, self.rate, self.length)
+        head = (
+            FORMAT_VERSION,
+            final,
+            self.geometry.to_bytes(),
+            self.model,
+            self.tag,
+            self.rate,
+            self.length,
+        )
         return self._HEAD.pack(*head) + "\0".join(self.names + self.units).encode()
 
     @classmethod
@@ -124,9 +134,10 @@ class Description:
         if content[:1] != bytes([FORMAT_VERSION]):
             raise InputError("the stream has a format that this vibzip does not know; upgrade it")
         try:
-            _, final, codec, model, rate, length = cls._HEAD.unpack_from(content)
+            _, final, geometry, *fields = cls._HEAD.unpack_from(content)
             labels = tuple(content[cls._HEAD.size :].decode().split("\0"))
-            half = len(labels) // 2
-            return cls(CODECS[codec], model, rate, length, labels[:half], labels[-half:]), final
-        except (struct.error, UnicodeDecodeError, IndexError):
+        except (struct.error, UnicodeDecodeError):
             raise InputError("the stream's description is malformed") from None
+        model, tag, rate, length = fields
+        names, units = labels[: len(labels) // 2], labels[-(len(labels) // 2) :]
+        return cls(Geometry.from_bytes(geometry), model, tag, rate, length, names, units), final

@@ -44,8 +44,3 @@ def _table() -> np.ndarray:
 def tanh(values: np.ndarray) -> np.ndarray:
     """tanh of 16-bit values. Both sides have FRACTION_BITS fraction bits."""
     return _table()[values.astype(np.intp) + (1 << 15)]
-
-
-def saturates(blocks: np.ndarray) -> np.ndarray:
-    """For each row, whether any of its values lies beyond the table."""
-    return (blocks.max(axis=1) > INPUT_LIMIT) | (blocks.min(axis=1) < -INPUT_LIMIT)

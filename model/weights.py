@@ -6,18 +6,14 @@ Nothing here needs torch, so the demo and the build can make a model without it.
 from dataclasses import dataclass, replace
 
 import numpy as np
+
 from vibzip.model import dcst, tanh
-from vibzip.model.aedcst import (
-    LATENT,
-    MAX_SHIFT,
+from vibzip.model.aedcst import LATENT, AeDcst
+from vibzip.model.fixed import (
     SCALE_BITS,
-    SUM_BITS,
-    WEIGHT_BITS,
     WORD_MAX,
-    Model,
-    largest_sum,
+    round_dense,
 )
-from vibzip.model.errors import InputError
 from vibzip.model.metrics import prdn
 
 THETA = 3
@@ -101,26 +97,17 @@ def starting_weights(blocks: np.ndarray, zeros: float) -> Weights:
     return replace(weights, t=np.full(LATENT, np.quantile(np.abs(weights.scaled(blocks)), zeros)))
 
 
-def to_integers(weights: Weights, counts: np.ndarray, peak: float, rms: float) -> Model:
+def to_integers(weights: Weights, counts: np.ndarray, peak: float) -> AeDcst:
     """The integer model nearest to `weights`.
 
-    `counts` are training blocks, `peak` the count that the network sees as 1, and `rms` the
-    training data's level in its own units.
+    `counts` are training blocks, and `peak` is the count that the network sees as 1.
     """
     one = 1 << tanh.FRACTION_BITS
-    for shift in range(MAX_SHIFT, -1, -1):
-        rows = np.rint(weights.w1 / peak * (one << shift))
-        # The gateware truncates the sum, so the bias carries the half that rounds it.
-        biases = np.rint(weights.b1 * (one << shift)) + (1 << shift >> 1)
-        fits_words = np.abs(rows).max() < 1 << WEIGHT_BITS - 1
-        if fits_words and largest_sum(rows, biases) < 1 << SUM_BITS - 1:
-            break
-    else:
-        raise InputError("training gave weights too large for the gateware; try another --seed")
+    rows, biases, shift = round_dense(weights.w1 / peak * one, weights.b1 * one)
     scales = np.rint((1 << SCALE_BITS) / (one * weights.v * weights.step)).clip(1, WORD_MAX)
-    model = Model(
-        weights=rows.astype(np.int16),
-        biases=biases.astype(np.int32),
+    model = AeDcst(
+        weights=rows,
+        biases=biases,
         shift=shift,
         thresholds=np.floor(weights.t * weights.v * one).clip(0, WORD_MAX).astype(np.int16),
         scales=scales.astype(np.int16),
@@ -128,7 +115,6 @@ def to_integers(weights: Weights, counts: np.ndarray, peak: float, rms: float) -
         steps=((1 << SCALE_BITS) / (one * weights.v * scales)).astype(np.float32),
         output_weights=(weights.w2 * peak).astype(np.float32),
         output_biases=(weights.b2 * peak).astype(np.float32),
-        rms=rms,
         prd=0.0,
     )
     return replace(model, prd=prdn(counts, model.reconstruct(model.encode(counts)[0])))

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import platformdirs
-from vibzip.model.aedcst import Model
-from vibzip.model.errors import ToolError
-from vibzip.model.packets import MAX_CHANNELS
 
-PATIENCE = 100_000
+from vibzip.model.base import Geometry
+from vibzip.model.errors import ToolError
+
+PATIENCE = 400_000
 """More cycles than a node with every channel's blocks in hand can work without a sign of it."""
 _DRIVER = Path(__file__).with_name("exchange.cc")
 # Splitting nets by driver removes false loops, so that one evaluation settles the model.
@@ -85,29 +85,30 @@ class Simulation:
         return Exchange(taken, output[:given].tobytes(), cycles)
 
 
-def node_library(say: Callable[[str], None]) -> Path:
-    """The compiled node, which is built once for each version of the source.
+def node_library(geometry: Geometry, say: Callable[[str], None]) -> Path:
+    """The compiled node, which is built once for each geometry and version of the source.
 
     It holds a blank model: the host loads the real one over the link, as it does on a board.
     """
     root = Path(__file__).parents[1]
     sources = [*sorted(root.glob("hdl/*.py")), *sorted(root.glob("model/*.py"))]
     digest = hashlib.sha256(b"".join(p.read_bytes() for p in (*sources, _DRIVER, Path(__file__))))
-    library = cache_folder() / f"node-{digest.hexdigest()[:16]}.so"
+    library = cache_folder() / f"node-{geometry.to_bytes().hex()}-{digest.hexdigest()[:16]}.so"
     if not library.exists():
-        from vibzip.hdl.encoder import Size
         from vibzip.hdl.node import Node
+        from vibzip.hdl.sizing import simulated
+        from vibzip.model.blank import blank_model
 
         say("Compiling the gateware; this happens once and takes up to two minutes")
-        compile_design(Node(Model.blank(), Size(MAX_CHANNELS, lanes=5, engines=1)), library)
+        compile_design(Node(blank_model(geometry), simulated(geometry)), library)
     return library
 
 
 class SimulatedPipe:
     """The compiled node as a byte pipe, attached just behind its UART."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
-        self._node = Simulation(node_library(say))
+    def __init__(self, geometry: Geometry, say: Callable[[str], None]) -> None:
+        self._node = Simulation(node_library(geometry, say))
         self._unsent = b""
 
     def write(self, data: bytes) -> None:

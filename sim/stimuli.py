@@ -8,12 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from vibzip.model import dcst, synthetic
-from vibzip.model.aedcst import BLOCK, LATENT, SUM_BITS, WEIGHT_BITS, WORD_MAX, Model, largest_sum
-from vibzip.model.scaling import spread, to_counts
+from vibzip.model import dcst, signs, synthetic
+from vibzip.model.aedcst import BLOCK, LATENT
+from vibzip.model.base import Geometry, Model, Transform
+from vibzip.model.blank import blank_model
+from vibzip.model.cs import matrix_fields
+from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, largest_sum
+from vibzip.model.scaling import to_counts
 from vibzip.model.tanh import tanh
 from vibzip.model.weights import THETA, starting_weights, to_integers
 
+AEDCST = Geometry(Transform.AEDCST, BLOCK, LATENT)
 WORD_MIN = -WORD_MAX - 1
 SETTINGS = "VIBZIP_BENCH"
 """The environment variable in which a bench finds its parameters."""
@@ -27,36 +32,54 @@ def vibration(samples: int) -> np.ndarray:
     """Counts of the recording that the bench was given, or else of the synthetic gearbox."""
     path = json.loads(os.environ.get(SETTINGS, "{}")).get("recording")
     values = np.load(path)[:samples] if path else synthetic.gearbox(samples, seed=1)
-    return to_counts(values, spread(values))[0]
+    return to_counts(values)[0]
+
+
+def bench_geometry() -> Geometry:
+    """That of the design which the bench was given."""
+    return Geometry.from_bytes(bytes.fromhex(settings().get("geometry", AEDCST.to_bytes().hex())))
 
 
 @cache
-def gearbox_model() -> Model:
-    """A model of the usual kind."""
-    values = synthetic.gearbox(200 * BLOCK)
-    counts = to_counts(values, spread(values))[0].reshape(-1, BLOCK)
-    peak = float(np.abs(counts).max())
-    weights = starting_weights(counts / peak, zeros=0.4)
-    return to_integers(replace(weights, phi=weights.t[0] * 10**THETA), counts, peak, spread(values))
+def usual_model(geometry: Geometry = AEDCST) -> Model:
+    """A model such as training gives."""
+    transform, block, size = geometry
+    if transform == Transform.AEDCST:
+        counts = to_counts(synthetic.gearbox(200 * block))[0].reshape(-1, block)
+        peak = float(np.abs(counts).max())
+        weights = starting_weights(counts / peak, zeros=0.4)
+        return to_integers(replace(weights, phi=weights.t[0] * 10**THETA), counts, peak)
+    seed = 0xACE1 * (transform == Transform.SIGNS)
+    gaussian = np.random.default_rng(1).normal(size=(size, block)) / block**0.5
+    fields = matrix_fields(signs.matrix(seed, size, block) if seed else gaussian, seed)
+    return replace(blank_model(geometry), **fields, scales=np.full(size, 4000, np.int16))
 
 
 @cache
-def extreme_model(shift: int = 15) -> Model:
-    """The worst that can be loaded: every row's sum reaches the bound, with all kinds of scales."""
+def extreme_model(geometry: Geometry = AEDCST, shift: int = 15) -> Model:
+    """The worst that can be loaded: each row's sum reaches its bound, and the levels are large."""
+    transform, block, size = geometry
+    fields: dict[str, Any] = {"scales": np.full(size, WORD_MAX, np.int16)}
+    if transform == Transform.SIGNS:
+        return replace(
+            blank_model(geometry), **fields, **matrix_fields(signs.matrix(7, size, block), 7)
+        )
     random = np.random.default_rng(2)
-    largest = (1 << WEIGHT_BITS - 1) - 1
-    weights = random.integers(-1300, 1301, (LATENT, BLOCK))
+    largest, even = (1 << WEIGHT_BITS - 1) - 1, (1 << WORD_BITS) // block - 1
+    weights = random.integers(-even, even + 1, (size, block))
     weights[:, :2] = largest, -largest
-    weights[0], weights[1] = 819, -819
+    weights[1:2], weights[2:3] = even, -even
     weights = random.permuted(weights, axis=1)
     slack = [(1 << SUM_BITS - 1) - 1 - largest_sum(row[None], np.zeros(1)) for row in weights]
+    if transform == Transform.AEDCST:
+        fields["thresholds"] = np.resize([0, 1, 300, WORD_MAX, 4000], size).astype(np.int16)
+        fields["scales"] = np.resize([WORD_MAX, 1, 0, 700, 21845, 9000, 128], size).astype(np.int16)
     return replace(
-        Model.blank(),
+        blank_model(geometry),
         weights=weights.astype(np.int16),
-        biases=(np.array(slack) * np.resize([-1, 1, 1, -1], LATENT)).astype(np.int32),
+        biases=(np.array(slack) * np.resize([-1, 1, 1, -1], size)).astype(np.int32),
         shift=shift,
-        thresholds=np.resize([0, 1, 300, WORD_MAX, 4000], LATENT).astype(np.int16),
-        scales=np.resize([WORD_MAX, 1, 0, 700, 21845, 9000, 128], LATENT).astype(np.int16),
+        **fields,
     )
 
 
@@ -65,7 +88,7 @@ def usual_signals(size: int, blocks: int, limit: int = WORD_MAX) -> np.ndarray:
     random = np.random.default_rng(3)
     lowest = WORD_MIN if limit == WORD_MAX else -limit
     impulses = np.zeros((4, size), int)
-    impulses[range(4), [0, size - 1, 1, size // 2]] = limit, lowest, 1, -1
+    impulses[range(4), [0, size - 1, size // 3, size // 2]] = limit, lowest, 1, -1
     return np.concatenate(
         [
             vibration(blocks * size).reshape(blocks, size).clip(lowest, limit),

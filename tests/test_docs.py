@@ -10,6 +10,7 @@ from vibzip.host.archive import Coded
 from vibzip.model import node, packets, rle, synthetic
 from vibzip.model.scaling import Scaling
 from vibzip.model.segments import Assembler
+from vibzip.sim.stimuli import AEDCST
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,16 +27,16 @@ def test_the_worked_example_of_the_formats():
     levels = np.zeros((1, 64), np.int16)
     levels[0, [0, 2, 10]] = 5, -1, 100
     packed, ends = rle.pack(levels, np.array([False]))
-    (body,) = node.frame(packed, ends, [Scaling(1.0, 9).to_bytes()], 160, 70, 239)
+    (body,) = node.frame(packed, ends, [Scaling(1.0, 36, 3e7).to_bytes()], 160, 70, 239)
     assert packets.seal(body).hex(" ") == wire.hex(" ")
 
     # Another zlib may choose other Huffman codes, so the entry is read and not written.
     data = container.signature(container.RECORDING_MAGIC) + stored
     (found,) = container.entries(data)
-    sent = Coded.from_wire(Assembler().feed(body))
+    sent = Coded.from_wire(Assembler().feed(body), AEDCST)
     assert type(sent.head).read(data, found) == sent.head
-    kept = Coded.from_entry(sent.head, data[found.start : found.stop])
-    assert kept.scaling == (1.0, 9)
+    kept = Coded.from_entry(sent.head, data[found.start : found.stop], AEDCST)
+    assert kept.scaling == (1.0, 36, 3e7)
     assert np.array_equal(kept.levels, levels)
 
 

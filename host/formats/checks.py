@@ -30,6 +30,14 @@ def as_recording(
     return Recording(table, rate, names, units)
 
 
+def to_recording(signal: Recording | ArrayLike, rate: float | None) -> Recording:
+    """What the API was given, checked as a file would be."""
+    if not isinstance(signal, Recording):
+        return as_recording(signal, rate)
+    rate = signal.rate if rate is None else rate
+    return as_recording(signal.samples, rate, signal.names or None, signal.units or None)
+
+
 def as_table(samples: ArrayLike) -> np.ndarray:
     """View real numbers as (samples, channels), without looking at their values."""
     if np.ma.is_masked(samples):

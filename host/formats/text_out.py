@@ -18,6 +18,7 @@ def write(
     rate: float,
     names: Sequence[str],
     units: Sequence[str],
+    first: int,
 ) -> None:
     header = io.StringIO()
     headings = [_heading(name, unit) for name, unit in zip(names, units, strict=True)]
@@ -25,7 +26,7 @@ def write(
     # Without a byte-order mark, Excel garbles units such as m/s².
     file.write(header.getvalue().encode("utf-8" if header.getvalue().isascii() else "utf-8-sig"))
     row_format = ",".join(["%r"] * (1 + len(names))) + "\n"
-    position = 0
+    position = first
     for chunk in chunks:
         for start in range(0, len(chunk), _ROWS_PER_WRITE):
             part = chunk[start : start + _ROWS_PER_WRITE]

@@ -1,6 +1,7 @@
 """Write a recording to a file, in the format that its extension names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,6 @@ from vibzip.host.formats import npy, text_out, wav
 from vibzip.host.formats.checks import checked_rate
 from vibzip.host.output import PathLike, replacing
 from vibzip.model.errors import InputError
-
-_WRITERS = {".npy": npy.write, ".csv": text_out.write, ".wav": wav.write}
 
 
 def write(
@@ -21,14 +20,20 @@ def write(
     rate: float,
     names: Sequence[str],
     units: Sequence[str],
+    first: int = 0,
 ) -> None:
     """Stream float64 chunks of the shape (n, channels), `length` samples in all. NaN is a gap.
 
-    The file appears whole or not at all.
+    The file appears whole or not at all. A time column starts at the sample number `first`.
     """
-    writer = _WRITERS.get(Path(path).suffix.lower())
+    writers: dict[str, Callable[..., None]] = {
+        ".npy": npy.write,
+        ".csv": partial(text_out.write, first=first),
+        ".wav": wav.write,
+    }
+    writer = writers.get(Path(path).suffix.lower())
     if writer is None:
-        raise InputError(f"cannot write {path}: end its name in one of {', '.join(_WRITERS)}")
+        raise InputError(f"cannot write {path}: end its name in one of {', '.join(writers)}")
     rate = checked_rate(rate)
     with replacing(path) as file:
         writer(file, _counted(chunks, length, len(names)), length, rate, names, units)

@@ -5,8 +5,9 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from vibzip.model.aedcst import LATENT, WORD_MAX
+from vibzip.model.aedcst import LATENT
 from vibzip.model.dcst import transform
+from vibzip.model.fixed import WORD_MAX
 from vibzip.model.tanh import tanh
 from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
 from vibzip.sim.stimuli import settings, usual_signals, worst_for_dcst

@@ -9,8 +9,9 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from vibzip.model.aedcst import LATENT, WORD_BITS, Model
-from vibzip.model.commands import parameter_words
+from vibzip.model.base import Model
+from vibzip.model.commands import Table, parameter_tables
+from vibzip.model.fixed import WORD_BITS
 
 PERIOD_NS = 10
 STALLS = [(0.0, 0.0), (0.5, 0.0), (0.0, 0.7), (0.3, 0.3)]
@@ -32,11 +33,16 @@ async def start(dut: Any, idle: Iterable[str] = ("i",), **constants: int) -> Non
     await RisingEdge(dut.clk)
 
 
-async def load(dut: Any, model: Model, first: int = 0) -> None:
-    """Write a model's parameters through the `load` port, from the table `first` on."""
-    words = list(enumerate(parameter_words(model).view(np.uint16).tolist()))
-    for address, word in words[first * LATENT :]:
-        dut.load__valid.value, dut.load__payload.value = 1, address << WORD_BITS | word
+async def load(dut: Any, model: Model) -> None:
+    for table, words in parameter_tables(model).items():
+        await write(dut, table, words.tolist())
+
+
+async def write(dut: Any, table: Table, words: list[int]) -> None:
+    """Write a table through the `load` port."""
+    for row, word in enumerate(words):
+        dut.load__valid.value = 1
+        dut.load__payload.value = (table << 8 | row % 256) << WORD_BITS | word
         await RisingEdge(dut.clk)
     dut.load__valid.value = 0
     await ClockCycles(dut.clk, 4)

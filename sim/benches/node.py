@@ -1,6 +1,6 @@
 """The whole node at its UART pins, driven by the host's own link code, against `node.run`.
 
-It is built with the gearbox model. The UART at our end is cocotbext-uart's.
+It is built with the usual model. The UART at our end is cocotbext-uart's.
 """
 
 import logging
@@ -18,12 +18,14 @@ from cocotbext.uart import UartSink, UartSource
 
 from vibzip.host.link import Link, is_acknowledgement
 from vibzip.model import commands, node, packets
-from vibzip.model.aedcst import BLOCK, Model
+from vibzip.model.aedcst import BLOCK
+from vibzip.model.base import Model
 from vibzip.sim.benches.driver import PERIOD_NS, start
 from vibzip.sim.stimuli import (
+    bench_geometry,
     extreme_model,
-    gearbox_model,
     settings,
+    usual_model,
     usual_signals,
     worst_for_dense,
 )
@@ -97,14 +99,18 @@ async def power_up(dut: Any) -> None:
 @cocotb.test()
 async def built_in_weights(dut: Any) -> None:
     await power_up(dut)
-    await check(Pins(dut), gearbox_model(), three_channels(), packets.DEFAULT_SIZE, load=False)
+    await check(
+        Pins(dut), usual_model(bench_geometry()), three_channels(), packets.DEFAULT_SIZE, load=False
+    )
 
 
 @cocotb.test()
 @cocotb.parametrize(skew=[0.97, 1.03])
 async def host_clock_off(dut: Any, skew: float) -> None:
     await power_up(dut)
-    await check(Pins(dut, skew), gearbox_model(), three_channels()[:170], 256, load=False)
+    await check(
+        Pins(dut, skew), usual_model(bench_geometry()), three_channels()[:170], 256, load=False
+    )
 
 
 @cocotb.test()
@@ -118,7 +124,9 @@ async def damaged_commands_are_sent_again(dut: Any) -> None:
         faults.append(place := dice.randrange(len(data)))
         return data[:place] + (b"", b"\0", b"\x55\xaa")[len(faults) - 1] + data[place + 1 :]
 
-    await check(Pins(dut, tamper=tamper), gearbox_model(), three_channels(), 64, load=False)
+    await check(
+        Pins(dut, tamper=tamper), usual_model(bench_geometry()), three_channels(), 64, load=False
+    )
     assert len(faults) == 3
 
 
@@ -130,13 +138,15 @@ async def starts_afresh_after_a_host_dies(dut: Any) -> None:
     data = b"".join(packets.seal(c.body(number)) for number, c in enumerate(abandoned))
     await bridge(lambda: pins.write(data[:-20]))()
     await Timer(len(data) * 10 * settings()["cycles"] * PERIOD_NS, "ns")
-    await check(pins, gearbox_model(), three_channels()[:, :2], 100, load=False)
+    await check(pins, usual_model(bench_geometry()), three_channels()[:, :2], 100, load=False)
 
 
 @cocotb.test()
 async def loaded_extremes(dut: Any) -> None:
     """Last, since what is loaded outlives a reset."""
     await power_up(dut)
-    model = extreme_model()
-    counts = np.concatenate([worst_for_dense(model)[:6], usual_signals(BLOCK, 1)]).reshape(-1, 1)
+    model = extreme_model(bench_geometry())
+    counts = np.concatenate(
+        [worst_for_dense(model)[:6], usual_signals(model.geometry.block, 1)]
+    ).reshape(-1, 1)
     await check(Pins(dut), model, counts, packets.DEFAULT_SIZE, load=True)

@@ -1,13 +1,15 @@
-"""Quantiser against `aedcst.quantise`. It is built with the gearbox model."""
+"""Quantiser against `fixed.quantise`. It is built with the usual model."""
 
 from typing import Any
 
 import cocotb
 import numpy as np
 
-from vibzip.model.aedcst import LATENT, Model, quantise
+from vibzip.model.aedcst import LATENT
+from vibzip.model.base import Model
+from vibzip.model.fixed import quantise
 from vibzip.sim.benches.driver import STALLS, exchange, load, start
-from vibzip.sim.stimuli import extreme_model, gearbox_model, usual_signals
+from vibzip.sim.stimuli import extreme_model, usual_model, usual_signals
 
 
 async def check(dut: Any, model: Model, stalls: tuple[float, float]) -> None:
@@ -23,7 +25,7 @@ async def check(dut: Any, model: Model, stalls: tuple[float, float]) -> None:
 @cocotb.parametrize(stalls=STALLS)
 async def built_in_parameters(dut: Any, stalls: tuple[float, float]) -> None:
     await start(dut, ("i", "load"))
-    await check(dut, gearbox_model(), stalls)
+    await check(dut, usual_model(), stalls)
 
 
 @cocotb.test()

@@ -6,22 +6,22 @@ import cocotb
 import numpy as np
 
 from vibzip.model import rle
-from vibzip.model.aedcst import BLOCK, LATENT
 from vibzip.sim.benches.driver import STALLS, exchange, marked, start
-from vibzip.sim.stimuli import gearbox_model, usual_signals
+from vibzip.sim.stimuli import settings, usual_signals
 
 
 @cocotb.test()
 @cocotb.parametrize(stalls=STALLS)
 async def every_run_and_width(dut: Any, stalls: tuple[float, float]) -> None:
     await start(dut, ("i", "saturated"))
+    size = settings()["size"]
     random = np.random.default_rng(4)
     edges = [sign * (1 << bits) + d for bits in (5, 10) for sign in (1, -1) for d in (-1, 0)]
     levels = np.concatenate(
         [
-            gearbox_model().encode(usual_signals(BLOCK, 10))[0],
-            usual_signals(LATENT, 3),
-            np.diag(np.resize([*edges, 1, -32768, 32767], LATENT)),
+            usual_signals(size, 3),
+            usual_signals(size, 10) // 600,
+            np.diag(np.resize([*edges, 1, -32768, 32767], size))[:: 1 + size // 100],
         ]
     ).astype(np.int16)
     saturated = random.random(len(levels)) < 0.3

@@ -6,25 +6,22 @@ import cocotb
 import numpy as np
 
 from vibzip.model.aedcst import LATENT
-from vibzip.model.tanh import INPUT_LIMIT, saturates, tanh
-from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
+from vibzip.model.tanh import tanh
+from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.stimuli import usual_signals
-
-
-async def check(dut: Any, blocks: np.ndarray, stalls: tuple[float, float]) -> Traffic:
-    await start(dut)
-    expected = {"o": tanh(blocks).ravel(), "saturated": saturates(blocks)}
-    return await exchange(dut, {"i": blocks.ravel()}, expected, stalls)
 
 
 @cocotb.test()
 async def every_input(dut: Any) -> None:
-    traffic = await check(dut, np.arange(-32768, 32768).reshape(-1, LATENT), (0, 0))
-    assert traffic.period("o", LATENT) == LATENT
+    await start(dut)
+    words = np.arange(-32768, 32768)
+    traffic = await exchange(dut, {"i": words}, {"o": tanh(words)})
+    assert traffic.period("o", 1) == 1
 
 
 @cocotb.test()
-@cocotb.parametrize(stalls=STALLS)
-async def flags_each_block(dut: Any, stalls: tuple[float, float]) -> None:
-    edges = np.resize([INPUT_LIMIT + 1, INPUT_LIMIT, -INPUT_LIMIT, -INPUT_LIMIT - 1], LATENT)
-    await check(dut, np.concatenate([usual_signals(LATENT, 20), np.diag(edges)]), stalls)
+@cocotb.parametrize(stalls=STALLS[1:])
+async def stalled(dut: Any, stalls: tuple[float, float]) -> None:
+    await start(dut)
+    words = usual_signals(LATENT, 20).ravel()
+    await exchange(dut, {"i": words}, {"o": tanh(words)}, stalls)

@@ -10,18 +10,20 @@ from vibzip.hdl.block_buffer import BlockBuffer
 from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.core import Core
 from vibzip.hdl.dcst import Dcst
-from vibzip.hdl.encoder import Size
-from vibzip.hdl.mac_array import MacArray
+from vibzip.hdl.encoder import matrix_product
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.packetiser import Packetiser
 from vibzip.hdl.quantiser import Quantiser
 from vibzip.hdl.rle_packer import RlePacker
+from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.sealer import Sealer
 from vibzip.hdl.segmenter import Segmenter
+from vibzip.hdl.sizing import Size, widest
 from vibzip.hdl.tanh import Tanh
 from vibzip.host.formats.reading import read
 from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.sim.stimuli import gearbox_model
+from vibzip.model.base import Geometry, Transform
+from vibzip.sim.stimuli import AEDCST, usual_model
 from vibzip.sim.verilator import run_bench
 
 
@@ -40,16 +42,40 @@ def test_block_buffer(hop):
     run_bench(BlockBuffer(3, BLOCK, hop), "block_buffer", channels=3, size=BLOCK, hop=hop)
 
 
-@pytest.mark.parametrize(("lanes", "cycles"), [(5, 1024), (7, 768), (20, 256)])
-def test_mac_array(lanes, cycles, recording):
-    model = gearbox_model()
-    array = MacArray(model.weights, model.biases, model.shift, lanes)
+def matrix(block, size):
+    return Geometry(Transform.MATRIX, block, size)
+
+
+def signs(block, size):
+    return Geometry(Transform.SIGNS, block, size)
+
+
+@pytest.mark.parametrize(
+    ("geometry", "lanes", "cycles"),
+    [
+        (AEDCST, 5, 1024),
+        (AEDCST, 20, 256),
+        (matrix(33, 10), 7, 50),
+        (matrix(32, 1), 3, 66),
+        (signs(256, 21), 7, 777),
+        (signs(32, 2), 1, 128),
+    ],
+    ids=str,
+)
+def test_matrix_product(geometry, lanes, cycles, recording):
+    array = matrix_product(usual_model(geometry), lanes)
     assert array.cycles_per_block == cycles
-    run_bench(array, "mac_array", cycles_per_block=cycles, recording=recording)
+    settings = {"geometry": geometry.to_bytes().hex(), "recording": recording}
+    run_bench(array, "systolic", cycles_per_block=cycles, **settings)
+
+
+@pytest.mark.parametrize(("size", "limit"), [(5, 16383), (1, 32766)])
+def test_saturation_flags(size, limit):
+    run_bench(SaturationFlags(size, limit, depth=4), "saturation", size=size, limit=limit)
 
 
 def test_tanh(recording):
-    run_bench(Tanh(LATENT, blocks_ahead=4), "tanh", recording=recording)
+    run_bench(Tanh(), "tanh", recording=recording)
 
 
 @pytest.mark.parametrize("engines", [1, 3])
@@ -60,12 +86,13 @@ def test_dcst(engines, recording):
 
 
 def test_quantiser(recording):
-    model = gearbox_model()
+    model = usual_model()
     run_bench(Quantiser(model.thresholds, model.scales), "quantiser", recording=recording)
 
 
-def test_rle_packer(recording):
-    run_bench(RlePacker(LATENT), "rle_packer", recording=recording)
+@pytest.mark.parametrize("size", [1, LATENT, 200])
+def test_rle_packer(size, recording):
+    run_bench(RlePacker(size), "rle_packer", size=size, recording=recording)
 
 
 def test_segmenter():
@@ -84,23 +111,40 @@ def test_command_queue():
     run_bench(CommandQueue(window_bits=10), "command_queue", window_bits=10)
 
 
-@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-def test_core_at_each_boards_size(board, recording):
-    core = Core(gearbox_model(), Size(3, board.lanes, board.engines))
-    cycles = core.encoder.cycles_per_block
-    run_bench(core, "core", channels=3, cycles_per_block=cycles, recording=recording)
+@pytest.mark.parametrize(
+    ("board", "geometry"),
+    [
+        ("icebreaker", AEDCST),
+        ("ulx3s-25f", AEDCST),
+        ("icebreaker", matrix(32, 16)),
+        ("ulx3s-25f", matrix(50, 50)),
+        ("icebreaker", signs(256, 10)),
+    ],
+    ids=str,
+)
+def test_core_at_a_boards_size(board, geometry, recording):
+    core = Core(usual_model(geometry), widest(geometry, BOARDS[board], channels=3))
+    settings = {"geometry": geometry.to_bytes().hex(), "recording": recording}
+    run_bench(core, "core", channels=3, cycles_per_block=core.encoder.cycles_per_block, **settings)
 
 
 def test_node_at_its_pins(recording):
-    node = SerialNode(gearbox_model(), Size(3, lanes=5, engines=1), cycles=12)
+    node = SerialNode(usual_model(), Size(3, lanes=5, engines=1), cycles=12)
     run_bench(node, "node", cycles=12, recording=recording)
+
+
+@pytest.mark.parametrize("geometry", [matrix(32, 10), signs(100, 30)], ids=str)
+def test_cs_node_at_its_pins(geometry, recording):
+    node = SerialNode(usual_model(geometry), widest(geometry, BOARDS["icebreaker"], 3), cycles=8)
+    settings = {"geometry": geometry.to_bytes().hex(), "recording": recording}
+    run_bench(node, "node", tests=["built_in_weights", "loaded_extremes"], cycles=8, **settings)
 
 
 class FaultyTanh(wiring.Component):
     """Gets the lowest bit of one result in 8,187 wrong."""
 
     def __init__(self):
-        self._sound = Tanh(LATENT)
+        self._sound = Tanh()
         super().__init__(self._sound.signature)
 
     def elaborate(self, platform):

@@ -7,11 +7,11 @@ import pytest
 import vibzip
 from vibzip.constraints.boards import BOARDS, Ice40Pll
 from vibzip.hdl import build, synthesis, uart
-from vibzip.hdl.encoder import Size
 from vibzip.hdl.node import SerialNode
+from vibzip.hdl.sizing import Size
 from vibzip.hdl.tools import convert, yosys_share
 from vibzip.host.cli import main
-from vibzip.sim.stimuli import gearbox_model
+from vibzip.sim.stimuli import usual_model
 from vibzip.sim.verilator import run_sources
 
 
@@ -37,7 +37,7 @@ def test_a_missed_clock_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch)
 def test_the_ice40_netlist_gives_the_golden_bytes(tmp_path):
     """The DSP blocks and SPRAMs are instantiated for this device alone, so only this sees them."""
     board = BOARDS["icebreaker"]
-    node = SerialNode(gearbox_model(), Size(3, board.lanes, board.engines), cycles=8)
+    node = SerialNode(usual_model(), Size(3, board.lanes, board.engines), cycles=8)
     script = f"{synthesis.ice40('top')}; opt_clean -purge; splitnets; write_verilog -noattr top.v"
     convert(node, script, tmp_path, platform=SimpleNamespace(device="iCE40UP5K"))
     netlist = (tmp_path / "top.v").read_text()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import encoding
+from vibzip.host import container, encoding
 from vibzip.host.cli import main
 from vibzip.model.metrics import prdn
 
@@ -52,7 +52,8 @@ def make_bad_files(model):
     vibzip.save_model(replace(model, shift=3), "other")
     Path("cut-model").write_bytes(Path("m").read_bytes()[:-1])
     Path("stub.vibz").write_bytes(Path("x.vibz").read_bytes()[:20_000])
-    Path("cut.vibz").write_bytes(Path("x.vibz").read_bytes()[:-5000])
+    whole = Path("x.vibz").read_bytes()
+    Path("cut.vibz").write_bytes(whole[: list(container.entries(whole))[-3].stop])
     Path("newer.vibz").write_bytes(Path("x.vibz").read_bytes().replace(b"\r\n\1", b"\r\n\2", 1))
 
 
@@ -70,8 +71,16 @@ def make_bad_files(model):
         ("encode x.npy --rate 1 --model nan.npy", "not a vibzip model"),
         ("encode x.npy --rate 1 --model cut-model", "cut or damaged"),
         ("encode x.npy --rate 1 --model m --packet 63", "64 to 256"),
-        ("encode x.npy --rate 1 --model m --wire good.npy", "named twice"),
+        ("encode x.npy --rate 1 --model m --wire good", "named twice"),
         ("encode x.npy --rate 1 --model m --device ./no-such-port", "cannot open"),
+        ("encode x.npy --rate 1 --model m --wire nan.npy", "looks like a recording"),
+        ("train x.npy --block 32", "--block is for --codec cs"),
+        ("train x.npy --codec cs --block 31", "32 to 256"),
+        ("train x.npy --codec cs --measurements 33", "1 to the block's 32"),
+        ("train x.npy --codec cs --measurements 0", "1 to the block's 32"),
+        ("train x.npy --codec cs --recipe paper --matrix learned", "--matrix is"),
+        ("train x.npy --codec cs --block 256 --board icebreaker", "holds 28 measurements"),
+        ("train short.npy --codec cs --block 100", "need at least 2000"),
         ("train short.npy", "too little data"),
         ("train nan.npy", "nan at sample 1"),
         ("train x.npy --xi 1", "between 0 and 1"),
@@ -91,14 +100,15 @@ def make_bad_files(model):
 )
 def test_bad_input_names_the_cause_and_replaces_nothing(run, model, line, cause):
     make_bad_files(model)
-    Path("good.npy").write_bytes(b"good")
+    good = Path("good.npy" if line.startswith("decode") else "good")
+    good.write_bytes(b"good")
     before = set(Path().iterdir())
-    code, out, err = run(f"{line} -o good.npy")
+    code, out, err = run(f"{line} -o {good}")
     assert code != 0
     assert out == ""
     assert cause in err
     assert len(err.splitlines()) <= 2
-    assert Path("good.npy").read_bytes() == b"good"
+    assert good.read_bytes() == b"good"
     assert set(Path().iterdir()) == before
 
 
@@ -110,6 +120,13 @@ def test_a_cut_file_decodes_to_a_new_name_with_its_gaps_listed(run, model):
     gaps = json.loads(run("info cut.vibz --json")[1])["gaps"]
     assert gaps == [{"channel": n, "start": 25_600, "stop": 32_000} for n in (1, 2)]
     assert np.isnan(np.load("y.npy")).sum(axis=0).tolist() == [6400, 6400]
+
+
+def test_a_slice_keeps_its_times_and_a_replaced_file_its_mode(run):
+    Path("y.csv").touch(mode=0o600)
+    assert run("decode x.vibz --start 2 -o y.csv")[0] == 0
+    assert np.loadtxt("y.csv", delimiter=",", skiprows=1)[0, 0] == 2
+    assert Path("y.csv").stat().st_mode & 0o777 == 0o600
 
 
 def test_an_interrupt_leaves_nothing_behind(run, monkeypatch):

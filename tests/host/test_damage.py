@@ -62,6 +62,21 @@ def test_a_file_with_a_damaged_model_decodes_with_a_copy_of_it(sound, model, tmp
         assert np.array_equal(vibzip.decode(tmp_path / "x", model=model).samples, whole)
 
 
+def test_a_file_with_a_damaged_signature_loses_nothing(sound, tmp_path):
+    (tmp_path / "x").write_bytes(b"??" + sound[0]["file"][2:])
+    with pytest.warns(vibzip.VibzipWarning, match="none of these samples is lost"):
+        assert np.array_equal(vibzip.decode(tmp_path / "x").samples, sound[1])
+
+
+def test_halves_of_two_like_recordings_are_not_joined(sound, model, signal, tmp_path):
+    vibzip.encode(signal[-9000:], tmp_path / "b", model=model, rate=800, wire=tmp_path / "wire")
+    (tmp_path / "x").write_bytes(
+        sound[0]["capture"][:3000] + (tmp_path / "wire").read_bytes()[-3000:]
+    )
+    with pytest.raises(vibzip.InputError, match="more than one recording"):
+        vibzip.decode(tmp_path / "x", model=model)
+
+
 def test_two_captures_end_to_end_are_not_taken_for_one(sound, model, tmp_path):
     (tmp_path / "x").write_bytes(sound[0]["capture"] * 2)
     with pytest.raises(vibzip.InputError, match="more than one recording"):

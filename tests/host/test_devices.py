@@ -15,6 +15,7 @@ from vibzip.model import synthetic
 from vibzip.model.commands import Acknowledgement, Opcode
 from vibzip.model.packets import Splitter, seal
 from vibzip.sim.compiled import SimulatedPipe
+from vibzip.sim.stimuli import AEDCST
 
 pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
 
@@ -67,7 +68,7 @@ def serial_port(answer):
 
 
 def test_a_board_on_a_serial_port(outputs, signal):
-    node, started = SimulatedPipe(print), threading.Event()
+    node, started = SimulatedPipe(AEDCST, print), threading.Event()
 
     def answer(piece):
         if piece:
@@ -79,12 +80,15 @@ def test_a_board_on_a_serial_port(outputs, signal):
         assert outputs(signal[:3000], port, rate=2000) == outputs(signal[:3000], "model", rate=2000)
 
 
-def greeter(version, channels):
+def greeter(version, channels, geometry=AEDCST):
     """A node that answers START and nothing else."""
 
     def reply(piece):
         starts = [body for body in Splitter().feed(piece) if body[0] == Opcode.START]
-        answers = (Acknowledgement(True, body[1], version, 0, channels, 11) for body in starts)
+        answers = (
+            Acknowledgement(True, body[1], version, channels, 11, geometry.to_bytes())
+            for body in starts
+        )
         return b"".join(seal(answer.body()) for answer in answers)
 
     return reply
@@ -96,6 +100,7 @@ def greeter(version, channels):
         (lambda _: b"", "no vibzip node answers"),
         (lambda _: b"login: ", "no vibzip node answers"),
         (greeter(version=9, channels=3), "another version"),
+        (greeter(1, 3, AEDCST._replace(size=10)), "another codec or size than aedcst 80→64"),
         (greeter(version=1, channels=1), "holds 1 channels, not 2"),
         (greeter(version=1, channels=3), "stopped answering"),
     ],
@@ -109,7 +114,7 @@ def test_a_port_with_the_wrong_thing_on_it(outputs, signal, tmp_path, reply, mes
 
 class Tampered(SimulatedPipe):
     def __init__(self, outward=lambda data: data, inward=lambda data: data):
-        super().__init__(print)
+        super().__init__(AEDCST, print)
         self._outward, self._inward = outward, inward
 
     def write(self, data):
@@ -134,7 +139,7 @@ def flipper(seed, share, chosen=lambda data: True):
 
 
 def test_damaged_commands_and_acknowledgements_change_nothing(outputs, signal, monkeypatch):
-    commands, replies = flipper(0, 0.05), flipper(1, 0.3, chosen=lambda data: len(data) == 10)
+    commands, replies = flipper(0, 0.05), flipper(1, 0.3, chosen=lambda data: len(data) == 12)
     monkeypatch.setattr(encoding, "_open_pipe", lambda *_: Tampered(commands, replies))
     assert outputs(signal[:4000], "sim", rate=2000) == outputs(signal[:4000], "model", rate=2000)
     assert min(commands.count, replies.count) >= 3

@@ -21,7 +21,7 @@ def round_trip(model, tmp_path):
     return run
 
 
-@pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("length", [1, 2, 79, 80, 81, 12_799, 12_800, 12_801, 25_601])
 def test_any_length_comes_back_at_that_length(round_trip, signal, length):
     result, decoded = round_trip(signal[:length])
@@ -98,6 +98,31 @@ def test_a_slice_is_that_part_of_the_whole(round_trip, signal, tmp_path):
 def test_a_signal_unlike_the_training_is_reported(round_trip):
     with pytest.warns(vibzip.VibzipWarning, match="does not suit this signal"):
         round_trip(np.sin(2 * np.pi * 6200 / RATE * np.arange(5000)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_quality_does_not_jump_with_the_level(round_trip, signal):
+    prds = [round_trip(signal[:12_800] * 2 ** (n / 10))[0].info.prd for n in range(10)]
+    assert max(prds) / min(prds) < 1.2
+
+
+@pytest.mark.parametrize(
+    ("disturbance", "moment"),
+    [(lambda t: 15 * t, "0.0"), (lambda t: 25.0 * (t > 1.55), "1.0")],
+    ids=["drift", "step"],
+)
+def test_a_low_prd_does_not_hide_swamped_vibration(round_trip, signal, disturbance, moment):
+    original = signal[:, 0] + disturbance(np.arange(len(signal)) / RATE)
+    with pytest.warns(vibzip.VibzipWarning, match=f"above 10 Hz .* first at {moment} s"):
+        assert round_trip(original)[0].info.prd < 13
+
+
+def test_no_output_takes_the_place_of_the_model_or_a_recording(model, signal, tmp_path):
+    vibzip.save_model(model, tmp_path / "m")
+    np.save(tmp_path / "x.npy", signal)
+    for output, cause in (("m", "named twice"), ("x.npy", "looks like a recording")):
+        with pytest.raises(vibzip.InputError, match=cause):
+            vibzip.encode(signal, tmp_path / output, model=tmp_path / "m", rate=RATE)
 
 
 def test_one_impact_in_a_quiet_second_is_not_flattened(round_trip):

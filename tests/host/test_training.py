@@ -1,29 +1,41 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import vibzip
 from vibzip.host import model_file
-from vibzip.host.encoding import to_recording
-from vibzip.host.training import fit
-from vibzip.host.training_set import TrainingSet, fixed_point_cost
+from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
+from vibzip.host.formats.checks import to_recording
+from vibzip.host.training_set import TrainingSet
 from vibzip.model import synthetic
 from vibzip.model.metrics import prdn
 from vibzip.model.weights import starting_weights
 
 
 def test_fixed_point_adds_under_a_fifth_to_the_prd(signal):
-    data = TrainingSet([to_recording(signal[:, 0], synthetic.RATE)])
-    assert 0 < abs(fixed_point_cost(data, data.tune_phi(fit(data)), signal[:, 1])) < 0.2
+    data = TrainingSet([to_recording(signal[:, 0], synthetic.RATE)], 80)
+    assert 0 < abs(fixed_point_cost(data, tune_phi(data, fit(data)), signal[:, 1])) < 0.2
 
 
 @pytest.mark.parametrize("xi", [0.4, 0.5])
-def test_training_lowers_the_error_until_the_stop_rule(signal, xi):
-    data = TrainingSet([to_recording(signal, synthetic.RATE)])
+def test_thresholds_fall_until_the_stop_rule(signal, xi):
+    data = TrainingSet([to_recording(signal, synthetic.RATE)], 80)
+    assert np.mean(fit(data, xi).latent(data.survey() / data.peak) == 0) == pytest.approx(
+        xi, abs=0.01
+    )
+
+
+def test_the_optimiser_repairs_spoilt_weights(signal):
+    data = TrainingSet([to_recording(signal, synthetic.RATE)], 80)
     blocks = data.survey() / data.peak
-    trained, start = fit(data, xi), starting_weights(blocks, xi + 0.1)
-    assert np.mean(trained.latent(blocks) == 0) == pytest.approx(xi, abs=0.01)
-    errors = [prdn(blocks, weights.output(weights.latent(blocks))) for weights in (trained, start)]
-    assert errors[0] < 0.95 * errors[1]
+    start = starting_weights(blocks, 0.6)
+    noise = np.random.default_rng(0).normal(0, 0.3 * start.w1.std(), start.w1.shape)
+    spoilt = replace(start, w1=start.w1 + noise, t=3 * start.t)
+    before, after = (
+        prdn(blocks, w.output(w.scaled(blocks))) for w in (spoilt, fit(data, start=spoilt))
+    )
+    assert after < before / 2
 
 
 def test_the_seed_decides_the_model(signal):
@@ -40,14 +52,17 @@ def test_a_pure_tone_trains_and_comes_back(tmp_path):
 
 def test_no_window_spans_two_segments_or_channels():
     ramps = np.arange(2000.0)[:, None] * [1, 1]
-    data = TrainingSet([to_recording(ramps, rate=800)])
+    data = TrainingSet([to_recording(ramps, rate=800)], 80)
     assert data.windows == 2 * (721 + 721 + 321)
     assert (np.diff(data.survey().astype(int)) > 0).all()
 
 
 @pytest.mark.parametrize(
     ("samples", "message"),
-    [(np.arange(1599.0), "1599 samples, and at least 1600"), (np.ones(9000), "not constant")],
+    [
+        (np.arange(1599.0), "1599 samples, and blocks of 80 need at least 1600"),
+        (np.ones(9000), "stretches that vary"),
+    ],
 )
 def test_too_little_to_learn_from(samples, message):
     with pytest.raises(vibzip.InputError, match=message):
@@ -66,10 +81,10 @@ def test_real_recordings_through_the_gateware(name, data_dir, tmp_path):
     path, channel, rate = REAL[name]
     samples = vibzip.read(data_dir / path, channels=[channel]).samples[:, 0]
     training, test = np.split(samples, [len(samples) // 5])
-    data = TrainingSet([to_recording(training, rate)])
-    weights = data.tune_phi(fit(data))
+    data = TrainingSet([to_recording(training, rate)], 80)
+    weights = tune_phi(data, fit(data))
     assert abs(fixed_point_cost(data, weights, test)) < 0.2
-    model = data.to_model(weights)
+    model = to_model(data, weights)
     options = {"model": model, "rate": rate, "device": "sim", "verify": True}
     stored = vibzip.encode(test, tmp_path / "a", **options).info.payload_bytes
     result = vibzip.metrics(test, vibzip.decode(tmp_path / "a").samples, stored)

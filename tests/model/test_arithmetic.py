@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy import fft
 
-from vibzip.model import aedcst, dcst, tanh
-from vibzip.model.aedcst import LATENT, WORD_MAX, Model
+from vibzip.model import dcst, fixed, tanh
+from vibzip.model.aedcst import LATENT
+from vibzip.model.blank import blank_model
 from vibzip.model.errors import InputError
+from vibzip.model.fixed import WORD_MAX
 from vibzip.model.metrics import Distortion, metrics
-from vibzip.model.scaling import Scaling, spread, to_counts
-from vibzip.sim.stimuli import extreme_model, worst_for_dcst, worst_for_dense
+from vibzip.model.scaling import Scaling, to_counts
+from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
 
 WORDS = np.arange(-32768, 32768)
 
@@ -52,27 +54,26 @@ def test_no_value_inside_the_dcst_can_leave_a_word():
     assert 32_700 < largest <= WORD_MAX
 
 
-def test_tanh_is_close_odd_and_flags_only_beyond_its_table():
+def test_tanh_is_close_and_odd():
     error = np.abs(tanh.tanh(WORDS) - 4096 * np.tanh(WORDS / 4096))
     assert error.max() < 4.5
     assert error[np.abs(WORDS) < 4096].max() < 2
     assert np.array_equal(tanh.tanh(WORDS[1:]), -tanh.tanh(-WORDS[1:]))
-    assert np.array_equal(tanh.saturates(WORDS[:, None]), np.abs(WORDS) >= 4 * 4096)
 
 
 @pytest.mark.parametrize("shift", [0, 9, 15])
 def test_dense_is_exact_up_to_the_edge_of_its_sum(shift):
-    model = extreme_model(shift)
+    model = extreme_model(shift=shift)
     blocks = np.r_[worst_for_dense(model), np.random.default_rng(0).integers(-99, 99, (20, 80))]
     exact = blocks.astype(np.int64) @ model.weights.T.astype(np.int64) + model.biases
     assert 2**31 - 2**16 < np.abs(exact).max() < 2**31
-    result = aedcst.dense(blocks, model.weights, model.biases, shift)
+    result = fixed.dense(blocks, model.weights, model.biases, shift)
     assert np.array_equal(result, np.clip(exact >> shift, -32768, 32767))
 
 
 def test_quantise_keeps_only_what_exceeds_the_threshold():
     values = np.array([[-32768, -101, -100, 0, 100, 101, 102, 32767]])
-    levels = aedcst.quantise(values, np.int16(100), np.int16(16384))
+    levels = fixed.quantise(values, np.int16(100), np.int16(16384))
     assert levels.tolist() == [[-8192, -25, 0, 0, 0, 25, 26, 8192]]
 
 
@@ -86,12 +87,12 @@ def test_quantise_keeps_only_what_exceeds_the_threshold():
         ({"scales": np.full(64, -1, np.int16)}, "negative"),
         ({"steps": np.full(64, np.nan, np.float32)}, "finite"),
         ({"shift": 16}, "shift"),
-        ({"rms": 0.0}, "training"),
+        ({"prd": -1.0}, "training"),
     ],
 )
 def test_a_model_that_the_gateware_could_not_hold_is_refused(change, fault):
     with pytest.raises(InputError, match=fault):
-        replace(Model.blank(), **change)
+        replace(blank_model(AEDCST), **change)
 
 
 def test_scaling_never_clips_and_loses_under_half_a_count():
@@ -99,15 +100,11 @@ def test_scaling_never_clips_and_loses_under_half_a_count():
     for _ in range(200):
         level, offset = 10 ** random.uniform(-30, 30), random.choice([0, 1, -1e6])
         values = level * (offset + random.standard_t(random.choice([1, 30]), 5000))
-        counts, scaling = to_counts(values, training_rms=10 ** random.uniform(-3, 3))
+        counts, scaling = to_counts(values)
         assert Scaling.split(scaling.to_bytes() + b"rest") == (scaling, b"rest")
-        assert np.abs(scaling.restore(counts) - values).max() <= 0.501 * 2.0**-scaling.exponent
-        assert 360 < spread(counts) < 1450 or np.abs(counts).max() > 16_000
-
-
-@pytest.mark.parametrize(("level", "exponent"), [(0.72, 9), (1.4, 9), (0.7, 10), (1.42, 8), (8, 6)])
-def test_the_gain_is_the_trainings_within_3_db(level, exponent):
-    assert to_counts(level * np.resize([1, -1], 100), training_rms=1.0)[1].exponent == exponent
+        assert np.abs(scaling.restore(counts) - values).max() <= 0.501 * scaling.unit
+        assert 660 < counts.std() < 790 or (counts.std() < 660 and np.abs(counts).max() > 3000)
+        assert scaling.energy == pytest.approx(np.square(counts, dtype=float).sum(), rel=1e-7)
 
 
 def test_the_papers_metrics_on_a_case_worked_by_hand():
@@ -117,6 +114,12 @@ def test_the_papers_metrics_on_a_case_worked_by_hand():
     assert result.prdn == pytest.approx(50)
     assert result.rms == pytest.approx(10)
     assert result.qs == pytest.approx(8 * 20**0.5 / 100)
+
+
+@pytest.mark.parametrize(("decoded", "size"), [([1], 1), ([[1, 2], [3, 4]], 1), ([1, 2, 3, 4], 0)])
+def test_metrics_of_signals_that_do_not_match_are_refused(decoded, size):
+    with pytest.raises(InputError):
+        metrics([1, 2, 3, 4], decoded, size)
 
 
 def test_distortion_in_pieces_is_that_of_the_whole():

@@ -7,7 +7,7 @@ from vibzip.model import node, packets, rle, segments
 from vibzip.model.errors import InputError
 from vibzip.model.packets import Kind
 from vibzip.model.segments import Assembler, Description
-from vibzip.sim.stimuli import gearbox_model, vibration
+from vibzip.sim.stimuli import AEDCST, usual_model, vibration
 
 
 def test_rle_bytes_on_a_case_worked_by_hand():
@@ -21,7 +21,7 @@ def test_rle_bytes_on_a_case_worked_by_hand():
 @pytest.mark.parametrize("seed", range(40))
 def test_rle_round_trip(seed):
     random = np.random.default_rng(seed)
-    shape = random.integers(1, 30), random.integers(2, rle.LONGEST_BLOCK + 1)
+    shape = random.integers(1, 30), random.choice([1, 2, 63, 64, 65, 128, 200, 256])
     levels = random.integers(-32768, 32768, shape) >> random.integers(0, 16, shape)
     levels = (levels * (random.random(shape) < random.random() ** 2)).astype(np.int16)
     saturated = random.random(shape[0]) < 0.3
@@ -66,7 +66,7 @@ def test_packets_survive_any_cutting_and_have_a_fixed_overhead():
 def three_segments(packet):
     counts = vibration(3 * 3 * 800).reshape(3, -1, 3)
     feed = [node.Samples(segment, [b"a", b"b", b"c"]) for segment in counts]
-    return list(node.run(gearbox_model(), feed, packets.payload_size(packet)))
+    return list(node.run(usual_model(), feed, packets.payload_size(packet)))
 
 
 def assemble(bodies):
@@ -102,7 +102,7 @@ def test_a_segment_is_up_to_a_second(rate, length):
 
 
 def test_description_round_trip():
-    about = Description("aedcst", bytes(range(8)), 26667.5, 2**40, ("x", "振動"), ("m/s²", ""))
+    about = Description(AEDCST, bytes(range(8)), 77, 26667.5, 2**40, ("x", "振動"), ("m/s²", ""))
     assert Description.from_bytes(about.to_bytes()) == (about, False)
     assert Description.from_bytes(about.to_bytes(final=True)) == (about, True)
     with pytest.raises(InputError, match="upgrade"):

@@ -1,0 +1,113 @@
+"""Trains the AE-DCST by the paper's recipe (its Algorithm 2)."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import cast
+
+import numpy as np
+
+from vibzip.host import hybrid, progress
+from vibzip.host.training_set import TrainingSet
+from vibzip.model import tanh
+from vibzip.model.aedcst import BLOCK, AeDcst
+from vibzip.model.blocks import to_blocks
+from vibzip.model.errors import InputError, ToolError
+from vibzip.model.fixed import SCALE_BITS, WORD_MAX
+from vibzip.model.metrics import prdn
+from vibzip.model.scaling import to_counts
+from vibzip.model.weights import THETA, Weights, starting_weights, to_integers
+
+XI = 0.4
+"""Training stops when no more than this share of the latent values is zero."""
+BATCH = 16
+LEARNING_RATE = 0.001
+EPOCHS = 400
+_EPOCH_BATCHES = 16
+"""An epoch is a draw of windows, not a pass over all, so that the stop rule is met closely."""
+_CHECK_BLOCKS = 2000
+_AVERAGING = 0.99
+_TRIAL_BLOCKS = 800
+"""One long segment's worth."""
+
+
+def train(data: TrainingSet, xi: float | None, seed: int, show_progress: bool) -> AeDcst:
+    xi = XI if xi is None else xi
+    if not 0 < xi < 1:
+        raise InputError(f"--xi is a share of zeros, between 0 and 1, not {xi}")
+    return to_model(data, tune_phi(data, fit(data, xi, seed, show_progress)))
+
+
+def untrained(data: TrainingSet) -> AeDcst:
+    """The model that training would start from, with its thresholds at ξ. Needs no torch."""
+    return to_model(data, tune_phi(data, starting_weights(data.survey() / data.peak, XI)))
+
+
+def fit(
+    data: TrainingSet,
+    xi: float = XI,
+    seed: int = 0,
+    show_progress: bool = False,
+    start: Weights | None = None,
+) -> Weights:
+    """The weights with the lowest PRD on the way from large thresholds down to the stop rule."""
+    if not find_spec("torch"):
+        raise ToolError("train needs PyTorch: install vibzip with its [train] extra")
+    import torch
+    from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+    from vibzip.model.network import AEDCST, loss
+
+    network = AEDCST(start or starting_weights(data.survey() / data.peak, zeros=xi + (1 - xi) / 3))
+    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, fused=True)
+    # At this learning rate each step jolts the weights by about 2%; their running mean is steady.
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING))
+    random, check = np.random.default_rng(seed), data.survey(_CHECK_BLOCKS) / data.peak
+
+    def error(weights: Weights) -> float:
+        return float(np.linalg.norm(weights.output(weights.latent(check)) - check))
+
+    # The start counts too: on nearly pure tones, no step of this size improves on it.
+    visited = [network.weights()]
+
+    with progress.bar("Training", EPOCHS, "epoch", show_progress) as advance:
+        for _ in range(EPOCHS):
+            windows = data.counts(random.integers(data.windows, size=_EPOCH_BATCHES * BATCH))
+            for batch in torch.from_numpy(windows / data.peak).float().split(BATCH):
+                optimiser.zero_grad()
+                loss(batch, *network(batch)).backward()
+                optimiser.step()
+                average.update_parameters(network)
+            visited.append(cast(AEDCST, average.module).weights())
+            if np.mean(visited[-1].latent(check) == 0) <= xi:
+                break
+            advance(1)
+    return min(visited, key=error)
+
+
+def tune_phi(data: TrainingSet, weights: Weights) -> Weights:
+    """Choose Eq. 26's φ, which the paper tunes to each data set, for the best quality score.
+
+    The step stays under twice the threshold, beyond which rounding would add zeros of its own and
+    ξ would no longer set the quality.
+    """
+    counts = data.survey(_TRIAL_BLOCKS)
+    # Under two units of the DCST's output, a step no longer fits the gateware's scale word.
+    finest = (1 << SCALE_BITS) / WORD_MAX / (1 << tanh.FRACTION_BITS) / weights.v.min()
+    steps = np.maximum(np.median(weights.t) * np.linspace(0.4, 2, 17), finest)
+
+    def cost(trial: Weights) -> float:
+        model = to_integers(trial, counts, data.peak)
+        return model.prd * len(hybrid.encode(model.encode(counts)[0]))
+
+    return min((replace(weights, phi=float(step * 10**THETA)) for step in steps), key=cost)
+
+
+def to_model(data: TrainingSet, weights: Weights) -> AeDcst:
+    return to_integers(weights, data.survey(), data.peak)
+
+
+def fixed_point_cost(data: TrainingSet, weights: Weights, samples: np.ndarray) -> float:
+    """How much PRD the integer model adds to the float network's, on one channel of `samples`."""
+    model, counts = to_model(data, weights), to_blocks(to_counts(samples)[0][:, None], BLOCK)
+    exact = data.peak * weights.output(weights.rounded(weights.latent(counts / data.peak)))
+    return prdn(counts, model.reconstruct(model.encode(counts)[0])) - prdn(counts, exact)

@@ -1,0 +1,67 @@
+"""How well a recording came through, measured against the original as it is encoded."""
+
+import warnings
+
+import numpy as np
+
+from vibzip.host.reconstruction import is_unlike_training
+from vibzip.model.base import Model
+from vibzip.model.errors import VibzipWarning
+from vibzip.model.metrics import Distortion
+
+_SLOWEST_HZ = 10
+_SHORTEST_STRETCH = 256
+"""Fewer samples than this say little about a codec."""
+
+
+class Assessment:
+    """One channel's error, as a whole and a tenth of a second at a time.
+
+    Drift, a step or a start-up can hold nearly all of a recording's energy, and then its PRD looks
+    good however badly the vibration fared. So each stretch is also judged by itself, against what
+    is left of it once its own offset and slope are taken away.
+    """
+
+    def __init__(self, name: str, rate: float, model: Model) -> None:
+        self.distortion = Distortion()
+        self._name, self._rate, self._model = name, rate, model
+        self._stretch = max(int(min(rate, 1e5) / _SLOWEST_HZ), _SHORTEST_STRETCH)
+        ramp = np.linspace(-1, 1, self._stretch)
+        self._ramp = ramp / np.linalg.norm(ramp)
+        self._limit = (min(2 * model.prd + 15, 0.8 * model.prd + 40) / 100) ** 2
+        self._spoilt, self._first = 0, 0
+
+    def add(self, original: np.ndarray, decoded: np.ndarray) -> None:
+        """Take in the next segment."""
+        original, position = original.astype(np.float64), self.distortion.samples
+        self.distortion.add(original, decoded)
+        whole = len(original) // self._stretch * self._stretch
+        signal = self._vibration(original[:whole])
+        error = self._vibration(original[:whole] - decoded[:whole])
+        spoilt = np.flatnonzero(error > self._limit * signal)
+        if len(spoilt) and not self._spoilt:
+            self._first = position + int(spoilt[0]) * self._stretch
+        self._spoilt += len(spoilt) * self._stretch
+
+    def _vibration(self, values: np.ndarray) -> np.ndarray:
+        """Each stretch's energy about the straight line that fits it."""
+        rows = values.reshape(-1, self._stretch)
+        rows = rows - rows.mean(axis=1, keepdims=True)
+        return np.maximum(np.vecdot(rows, rows) - (rows @ self._ramp) ** 2, 0)
+
+    def warn(self, prd: float) -> None:
+        """Say so if the channel, whose PRD is `prd`, fared much worse than the training data."""
+        if self.distortion.samples >= _SHORTEST_STRETCH and is_unlike_training(prd, self._model):
+            fault = (
+                f"came out at PRD {prd:.1f}, against {self._model.prd:.1f} in training: "
+                "the model does not suit this signal; train one on a recording like it"
+            )
+        elif self._spoilt:
+            fault = (
+                f"has a PRD over {100 * self._limit**0.5:.0f} above {_SLOWEST_HZ} Hz for "
+                f"{self._spoilt / self._rate:.3g} s, first at {self._first / self._rate:.1f} s: "
+                "drift, a step or a change of the machine swamps the vibration there"
+            )
+        else:
+            return
+        warnings.warn(f"channel {self._name} {fault}", VibzipWarning, stacklevel=3)

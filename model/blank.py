@@ -1,0 +1,35 @@
+"""Models that know nothing, for a node that the host is going to load."""
+
+import numpy as np
+
+from vibzip.model import signs
+from vibzip.model.aedcst import AeDcst
+from vibzip.model.base import Geometry, Model, Transform
+from vibzip.model.cs import Projection, matrix_fields
+
+
+def blank_model(geometry: Geometry) -> Model:
+    transform, block, size = geometry
+    scales = np.ones(size, np.int16)
+    if transform == Transform.AEDCST:
+        return AeDcst(
+            weights=np.zeros((size, block), np.int16),
+            biases=np.zeros(size, np.int32),
+            shift=0,
+            thresholds=np.zeros(size, np.int16),
+            scales=scales,
+            prd=100.0,
+            steps=np.zeros(size, np.float32),
+            output_weights=np.zeros((block, size), np.float32),
+            output_biases=np.zeros(block, np.float32),
+        )
+    seed = int(transform == Transform.SIGNS)
+    return Projection(
+        **matrix_fields(signs.matrix(seed, size, block) if seed else np.eye(size, block), seed),
+        scales=scales,
+        prd=100.0,
+        dictionary=np.zeros((block, 0), np.float32),
+        variances=np.zeros(0, np.float32),
+        autocorrelation=np.eye(3 * block, dtype=np.float32)[0],
+        error_gain=1.0,
+    )
