@@ -72,12 +72,14 @@ def lap_cbcs(
     gain, seen_error, error = model.posterior(variances)
     blocks = (groups @ gain)[np.arange(groups.shape[1]) < sizes[:, None]]
     weights = power * sizes
+    shares = weights * np.maximum(error, np.finfo(float).tiny)
     return Recovery(
         blocks,
         seen_error=float(weights @ seen_error),
         unseen_error=max(0.0, float(weights @ (error - seen_error))),
         inferred_energy=view.unseen_energy(blocks),
         noise_variance=max(noise_variance, float(weights @ variances[:, -1]) / count),
+        groups=tuple(zip(sizes.tolist(), (shares / (shares.sum() or 1)).tolist(), strict=True)),
     )
 
 

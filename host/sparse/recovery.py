@@ -55,6 +55,8 @@ class Recovery:
     """What the recovery put in the null space, on the word of its prior."""
     noise_variance: float = 0.0
     """Of a measurement, as estimated."""
+    groups: tuple[tuple[int, float], ...] = ()
+    """If there were groups: each one's blocks, and its share of the posterior's error energy."""
 
     @property
     def error_energy(self) -> float:

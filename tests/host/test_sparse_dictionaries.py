@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scipy.fft
+from sklearn import linear_model
 
 from vibzip.host.sparse import bases
 from vibzip.host.sparse.ksvd import STARTS, ksvd
@@ -39,7 +40,6 @@ def test_wavelet_packets_are_in_order_of_frequency(band):
 
 
 def test_omp_agrees_with_scikit_learn():
-    linear_model = pytest.importorskip("sklearn.linear_model")
     rng = np.random.default_rng(1)
     dictionary, _ = planted(rng, 20, 40, 1, 0)
     blocks = rng.standard_normal((1100, 20))
