@@ -44,6 +44,8 @@ class Board:
     block_rams: int
     ram_shapes: tuple[tuple[int, int], ...]
     """The depths and widths that a block RAM can take."""
+    deepest_lane: int
+    """The most weights in one lane whose RAMs can still be read in a cycle."""
     has_spram: bool
     lanes: int
     engines: int
@@ -67,6 +69,7 @@ BOARDS = {
         multipliers=8,
         block_rams=30,
         ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
+        deepest_lane=8192,
         has_spram=True,
         lanes=5,
         engines=1,
@@ -78,6 +81,7 @@ BOARDS = {
         multipliers=28,
         block_rams=56,
         ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4)),
+        deepest_lane=4096,
         has_spram=False,
         lanes=20,
         engines=3,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import ClockSignal, Const, Instance, Module, Signal, signed
+from amaranth import ClockSignal, Const, Instance, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -25,13 +25,18 @@ class MultiplyAdd(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        if getattr(platform, "device", None) == "iCE40UP5K":
+        device = getattr(platform, "device", "")
+        if device == "iCE40UP5K":
             m.submodules.dsp = self._sb_mac16()
             return m
-        a = Signal(WORD, reset_less=True)
-        with m.If(self.take):
-            m.d.sync += a.eq(self.a)
-        product = register(m, a * register(m, self.b))
+        kept = Signal(WORD, reset_less=True)
+        a = Mux(self.take, self.a, kept)
+        m.d.sync += kept.eq(a)
+        if device.startswith("LFE5"):
+            product = Signal(SUM)
+            m.submodules.dsp = _mult18x18d(a, self.b, product)
+        else:
+            product = register(m, kept * register(m, self.b))
         m.d.comb += self.total.eq(register(m, (product + self.addend)[:SUM_BITS]))
         return m
 
@@ -72,6 +77,34 @@ class MultiplyAdd(wiring.Component):
             o_O=self.total,
             **{f"i_{name}": Const(0) for name in unused},
         )
+
+
+def _mult18x18d(a: Any, b: Any, product: Signal) -> Instance:
+    """With its input and output registers. Inferred, it gets none, and with most of the device's
+    multipliers in use the routes to and from the fabric's do not fit in 10 ns."""
+    operands = {
+        f"i_{name}{bit}": word[min(bit, len(word) - 1)]
+        for name, word in (("A", a), ("B", b))
+        for bit in range(18)
+    }
+    return Instance(
+        "MULT18X18D",
+        p_REG_INPUTA_CLK="CLK0",
+        p_REG_INPUTB_CLK="CLK0",
+        p_REG_OUTPUT_CLK="CLK0",
+        # The default, in Lattice's own model of the block, runs these registers at half the clock.
+        p_CLK0_DIV="DISABLED",
+        p_GSR="DISABLED",
+        i_CLK0=ClockSignal(),
+        i_CE0=Const(1),
+        i_RST0=Const(0),
+        i_SIGNEDA=Const(1),
+        i_SIGNEDB=Const(1),
+        i_SOURCEA=Const(0),
+        i_SOURCEB=Const(0),
+        **operands,
+        **{f"o_P{bit}": wire for bit, wire in enumerate(product)},
+    )
 
 
 def multiply_add(m: Module, name: str, a: Any, b: Any, addend: Any, take: Any = 1) -> Signal:

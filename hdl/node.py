@@ -38,7 +38,7 @@ class Arbiter(wiring.Component):
 
 
 class Node(wiring.Component):
-    """The link's bytes in both directions. `model` is what it holds until the host loads another."""
+    """The link's bytes in both directions. `model` is built in, until the host loads another."""
 
     def __init__(self, model: Model, size: Size) -> None:
         self.encoder = Encoder(model, size)

@@ -10,7 +10,7 @@ from vibzip.hdl.streams import WORD, count, fires, register, sink, source
 
 
 class SaturationFlags(wiring.Component):
-    """Passes words unchanged, and for every `size` of them says on `flags` what `fixed.exceeds` does.
+    """Passes words unchanged, and gives `fixed.exceeds` of every `size` of them on `flags`.
 
     About `depth` flags, a power of two, may wait for their blocks to reach the packer. One word a
     cycle, but for blocks of one word.

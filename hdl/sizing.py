@@ -16,7 +16,7 @@ QUANTISER_FIFO = 256
 SEALER_RING = 512
 """Room for the longest packet to be finished while the one before it leaves."""
 WINDOW_BITS = 11
-"""2,048 bytes last 20 ms at 1 Mbaud, longer than the 16 ms for which a USB chip may hold a reply."""
+"""2,048 bytes last 20 ms at 1 Mbaud, longer than the 16 ms that a USB chip may hold a reply."""
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,12 @@ def block_rams(geometry: Geometry, size: Size, board: Board) -> int:
 
 
 def _fitting(geometry: Geometry, board: Board, channels: int) -> Size | None:
-    sizes = (Size(channels, lanes) for lanes in _useful_lanes(geometry, board.multipliers - 1))
-    return next((s for s in sizes if block_rams(geometry, s, board) <= board.block_rams), None)
+    transform, block, rows = geometry
+    for lanes in _useful_lanes(geometry, board.multipliers - 1):
+        shallow = transform == Transform.SIGNS or -(-block // lanes) * rows <= board.deepest_lane
+        if shallow and block_rams(geometry, Size(channels, lanes), board) <= board.block_rams:
+            return Size(channels, lanes)
+    return None
 
 
 def widest(geometry: Geometry, board: Board, channels: int) -> Size:

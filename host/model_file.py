@@ -1,4 +1,4 @@
-"""Models as bytes: a line of JSON, then the arrays that it lists. Data only; nothing is executed."""
+"""Models as bytes: a line of JSON, then the arrays that it lists. Data only: no code runs."""
 
 import hashlib
 import json

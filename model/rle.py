@@ -5,7 +5,7 @@
     111hhhhh   five higher bits of the next level (up to two such bytes, highest first)
 
 A level is sign-extended from its highest bit. Every 64th level of a block and its last are always
-sent, even as zeros, so no run is long or crosses into the next block, which may be another channel's.
+sent, even as zeros. So no run is long, or enters the next block, which may be another channel's.
 """
 
 import numpy as np

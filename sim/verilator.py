@@ -76,9 +76,14 @@ async def _install(prefix: Path) -> None:
         raise ToolError(f"cannot fetch Verilator ({error}); install 5.036 or later") from error
 
 
-def write_verilog(component: Any, work: Path) -> Path:
+def write_verilog(component: Any, work: Path, platform: Any = None) -> Path:
     # Without -nomux and -norom, Yosys would turn readable case statements into gates.
-    convert(component, "proc -nomux -norom; memory_collect; write_verilog -norename top.v", work)
+    convert(
+        component,
+        "proc -nomux -norom; memory_collect; write_verilog -norename top.v",
+        work,
+        platform,
+    )
     return work / "top.v"
 
 

@@ -7,12 +7,13 @@ import pytest
 import vibzip
 from vibzip.constraints.boards import BOARDS, Ice40Pll
 from vibzip.hdl import build, synthesis, uart
+from vibzip.hdl.encoder import matrix_product
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.sizing import Size
 from vibzip.hdl.tools import convert, yosys_share
 from vibzip.host.cli import main
 from vibzip.sim.stimuli import usual_model
-from vibzip.sim.verilator import run_sources
+from vibzip.sim.verilator import run_sources, write_verilog
 
 
 def test_icebreaker_meets_timing_with_every_multiplier_in_a_dsp(tmp_path, capsys):
@@ -77,3 +78,29 @@ def test_boards_are_as_amaranth_boards_has_them(board):
 def test_a_baud_rate_that_the_clock_cannot_make_is_refused(baud, tmp_path):
     with pytest.raises(vibzip.InputError, match=f"cannot make {baud} baud"):
         vibzip.build("icebreaker", tmp_path, baud=baud)
+
+
+def test_the_ecp5_multiplier_is_wired_as_the_plain_one(tmp_path):
+    """Yosys has no model of the block. This one has just the registers that we switch on."""
+    a, b, p = (
+        [f"{name}{bit}" for bit in reversed(range(bits))]
+        for name, bits in zip("ABP", (18, 18, 36), strict=True)
+    )
+    (tmp_path / "model.v").write_text(f"""
+        module MULT18X18D #(
+          parameter REG_INPUTA_CLK, REG_INPUTB_CLK, REG_OUTPUT_CLK, CLK0_DIV, GSR) (
+          input CLK0, CE0, RST0, SIGNEDA, SIGNEDB, SOURCEA, SOURCEB, {", ".join(a + b)},
+          output reg {", ".join(p)});
+          reg signed [17:0] a, b;
+          wire plain = CLK0_DIV == "DISABLED" && SIGNEDA && SIGNEDB && !SOURCEA && !SOURCEB;
+          always @(posedge CLK0) if (CE0 && !RST0 && plain) begin
+            a <= {{{", ".join(a)}}};
+            b <= {{{", ".join(b)}}};
+            {{{", ".join(p)}}} <= a * b;
+          end
+        endmodule""")
+    array = matrix_product(usual_model(), lanes=20)
+    design = write_verilog(array, tmp_path, platform=SimpleNamespace(device="LFE5U-25F"))
+    assert design.read_text().count("MULT18X18D") == 20
+    sources, tests = [design, tmp_path / "model.v"], ["every_sum_at_its_worst"]
+    run_sources(sources, "systolic", tmp_path, options=["-Wno-PINMISSING"], tests=tests)
