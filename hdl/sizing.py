@@ -112,7 +112,7 @@ def widest(geometry: Geometry, board: Board, channels: int) -> Size:
 
 
 def simulated(geometry: Geometry) -> Size:
-    """For the compiled simulator, where more lanes would only make each cycle dearer."""
+    """For the compiled simulator, where the link sets the pace, and more lanes only make a cycle dearer."""
     if geometry.transform == Transform.AEDCST:
-        return Size(MAX_CHANNELS, lanes=5, engines=1)
+        return Size(MAX_CHANNELS, lanes=10, engines=2)
     return Size(MAX_CHANNELS, _useful_lanes(geometry, most=8)[0])

@@ -42,7 +42,7 @@ def compile_design(component: Any, library: Path) -> None:
     with tempfile.TemporaryDirectory(dir=library.parent) as work:
         convert(component, f"{_SCRIPT}; write_cxxrtl -g0 design.h", Path(work))
         headers = yosys_share() / "include/backends/cxxrtl/runtime"
-        options = ["-std=c++17", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-I.", f"-I{headers}"]
+        options = ["-std=c++17", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-I.", f"-I{headers}"]
         command = [*compiler, *options, str(_DRIVER), "-o", "design.so"]
         result = subprocess.run(command, cwd=work, capture_output=True, text=True)
         if result.returncode:
