@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from vibzip.host.reader import decode, open
     from vibzip.host.recording import Recording
     from vibzip.host.training import train
+    from vibzip.model.base import Model
     from vibzip.model.metrics import metrics
 
 _HOMES = {
+    "Model": "model.base",
     "Recording": "host.recording",
     "build": "host.building",
     "decode": "host.reader",
@@ -33,6 +35,7 @@ _HOMES = {
 __all__ = [
     "DeviceError",
     "InputError",
+    "Model",
     "Recording",
     "ToolError",
     "VibzipError",

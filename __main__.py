@@ -1,3 +1,3 @@
-from vibzip.host.cli import main
+from vibzip.host.cli import console
 
-raise SystemExit(main())
+console()

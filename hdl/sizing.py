@@ -112,7 +112,7 @@ def widest(geometry: Geometry, board: Board, channels: int) -> Size:
 
 
 def simulated(geometry: Geometry) -> Size:
-    """For the compiled simulator, where the link sets the pace, and more lanes only make a cycle dearer."""
+    """For the compiled simulator. The link sets its pace, and more lanes only slow each cycle."""
     if geometry.transform == Transform.AEDCST:
         return Size(MAX_CHANNELS, lanes=10, engines=2)
     return Size(MAX_CHANNELS, _useful_lanes(geometry, most=8)[0])

@@ -116,8 +116,6 @@ def _parser() -> _Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
-    # So that `kill` and `timeout` clean up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parser().parse_args(argv)
         from vibzip.host import verbs  # only now, so that help and usage errors are instant
@@ -141,6 +139,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     return 0
+
+
+def console() -> NoReturn:
+    """The program itself, in which `kill` and `timeout` clean up as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())
 
 
 def _fail(message: str, code: int) -> int:

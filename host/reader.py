@@ -1,6 +1,7 @@
 """Opens a .vibz file or a capture of the wire, and decodes any part of it."""
 
 import math
+import mmap
 import warnings
 from collections.abc import Iterator
 from itertools import groupby
@@ -9,21 +10,20 @@ from typing import Self
 import numpy as np
 
 from vibzip.host import container, model_file
-from vibzip.host.archive import Coded, End, Head
+from vibzip.host.archive import Coded, Head
 from vibzip.host.capture import store_capture
-from vibzip.host.container import ENTRY_OVERHEAD, MODEL_MAGIC, RECORDING_MAGIC, Entry, Found
-from vibzip.host.info import Estimate, Gap, Info
+from vibzip.host.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
+from vibzip.host.index import index
+from vibzip.host.info import Estimate
 from vibzip.host.output import PathLike
 from vibzip.host.reconstruction import Group, is_unlike_training
 from vibzip.host.recording import Recording
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
-from vibzip.model.segments import Description
 
 MOST_MISSING = 1 << 28
 """Samples of NaN, over all channels, that one call will make: 2 GiB of them."""
 _CHUNK = 1 << 16
-_HEAD_OF_FILE = container.LARGEST_ENTRY
 _FEWEST_JUDGED = 16
 """The estimate for a group of fewer blocks is too rough to warn by."""
 
@@ -35,19 +35,20 @@ class Reader:
         self._path = path
         self.estimates: list[Estimate] = []
         """For `cs`: the decoder's own estimates for the segments that it decoded last."""
-        self._damage: str | None = None
         self._model = None if model is None else model_file.load_model(model)
-        self._data = container.map_file(path)
-        if container.has_signature(self._data, MODEL_MAGIC, path):
-            raise InputError(f"{path} is a model, not a compressed recording")
-        if not container.has_signature(self._data, RECORDING_MAGIC, path):
-            first = next(container.entries(self._data[:_HEAD_OF_FILE]), None)
-            if first and first.kind == Entry.MODEL:
-                self._damage = "damaged"  # in its signature
-            else:
-                with self._data as capture:
-                    self._data, self._damage = store_capture(capture, path)
-        self.info = self._index()
+        self._data, damage = _map_recording(path)
+        self.info, description, stored, self._segments = index(self._data, path, damage)
+        if self._model:
+            given = model_file.fingerprint(model_file.to_bytes(self._model))
+            if given != description.model:
+                raise InputError(
+                    f"the wrong model: {path} was made with {description.model.hex()}, "
+                    f"and this one is {given.hex()}"
+                )
+        elif stored:
+            self._model = model_file.from_bytes(stored)
+        if self._model and self._model.geometry != description.geometry:
+            raise InputError(f"the model in {path} is not of the stream's codec and size")
 
     def __enter__(self) -> Self:
         return self
@@ -57,66 +58,6 @@ class Reader:
 
     def close(self) -> None:
         self._data.close()
-
-    def _index(self) -> Info:
-        data, found_kinds = self._data, dict[int, Found]()
-        segments, expected = list[tuple[Head, Found]](), container.SIGNATURE_BYTES
-        for found in container.entries(data):
-            expected += found.stop - found.start + ENTRY_OVERHEAD
-            found_kinds[found.kind] = found
-            if found.kind == Entry.SEGMENT:
-                segments.append((Head.read(data, found), found))
-        contents = {kind: data[found.start : found.stop] for kind, found in found_kinds.items()}
-        end = End.from_bytes(contents[Entry.END]) if Entry.END in contents else None
-        if end is None or expected != len(data):
-            self._damage = "damaged" if end else "cut short"
-        if Entry.DESCRIPTION in contents:
-            description, _ = Description.from_bytes(contents[Entry.DESCRIPTION])
-        elif end:
-            description = end.description
-        else:
-            raise InputError(f"{self._path} is cut short before its first samples; copy it again")
-
-        stored = contents.get(Entry.MODEL)
-        given = self._model and model_file.fingerprint(model_file.to_bytes(self._model))
-        if given and given != description.model:
-            raise InputError(
-                f"the wrong model: {self._path} was made with {description.model.hex()}, "
-                f"and this one is {given.hex()}"
-            )
-        if stored and not given:
-            self._model = model_file.from_bytes(stored)
-        if self._model and self._model.geometry != description.geometry:
-            raise InputError(f"the model in {self._path} is not of the stream's codec and size")
-
-        self._segments = sorted(segments, key=lambda pair: (pair[0].position, pair[0].channel))
-        return Info(
-            samples=description.length,
-            channels=len(description.names),
-            rate=description.rate,
-            names=description.names,
-            units=description.units,
-            codec=description.geometry.codec,
-            model=description.model.hex(),
-            wire_bytes=end.wire_bytes if end else None,
-            payload_bytes=len(data) - (len(stored) + ENTRY_OVERHEAD if stored else 0),
-            prd=end.prd[0] if end and end.prd else None,
-            channel_prd=end.prd[1:] if end else (),
-            saturated_blocks=sum(head.saturated for head, _ in segments),
-            gaps=self._gaps(description),
-            damage=self._damage,
-        )
-
-    def _gaps(self, description: Description) -> tuple[Gap, ...]:
-        reached, gaps = [0] * len(description.names), []
-        for (channel, position, length, _), _ in self._segments:
-            known = channel < len(reached) and position + length <= description.length
-            if not known or position < reached[channel]:
-                raise InputError(f"{self._path} holds segments of more than one recording")
-            gaps.append(Gap(channel + 1, reached[channel], position))
-            reached[channel] = position + length
-        gaps += [Gap(n + 1, start, description.length) for n, start in enumerate(reached)]
-        return tuple(sorted(gap for gap in gaps if gap.start < gap.stop))
 
     def span(self, start: float | None = None, end: float | None = None) -> range:
         """The samples from `start` up to `end`, both in seconds."""
@@ -199,6 +140,20 @@ class Reader:
             samples[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return Recording(samples, info.rate, info.names, info.units)
+
+
+def _map_recording(path: PathLike) -> tuple[mmap.mmap, str | None]:
+    """The bytes of a .vibz file, whatever kind `path` is, and any damage seen on the way."""
+    data = container.map_file(path)
+    if container.has_signature(data, MODEL_MAGIC, path):
+        raise InputError(f"{path} is a model, not a compressed recording")
+    if container.has_signature(data, RECORDING_MAGIC, path):
+        return data, None
+    first = next(container.entries(data[: container.LARGEST_ENTRY]), None)
+    if first and first.kind == Entry.MODEL:
+        return data, "damaged"  # in its signature
+    with data:
+        return store_capture(data, path)
 
 
 def _placed(groups: list[Group], head: Head, block: int) -> Iterator[Estimate]:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.recordings import DATA
+from bench.recordings import BY_NAME, DATA
 from vibzip.host.formats.reading import read
 from vibzip.host.sparse.design import Prior, gaussian_matrix, learn_dictionary
 
@@ -16,13 +16,7 @@ TEST_BLOCKS = 500
 RATIOS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 BEARINGS = ("CWRU 105", "CWRU 144", "CWRU 3005")
-_FILES = {
-    "CWRU 105": ("cwru/105.mat", "DE"),
-    "CWRU 144": ("cwru/144.mat", "DE"),
-    "CWRU 3005": ("cwru/3005.mat", "DE"),
-    "SpectraQuest": ("spectraquest/b30hz30.csv", "a1"),
-    "SEU": ("seu/five_runs.csv", "3"),
-}
+_GEARBOXES = {"SpectraQuest": "SpectraQuest broken tooth", "SEU": "SEU gearbox"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +38,7 @@ def samples(file: str, channel: str) -> np.ndarray:
 def load(name: str) -> tuple[Training, np.ndarray]:
     """Every window of the first 200 blocks, and the next 500 blocks, at a training RMS of 1."""
     cut = TRAINING_BLOCKS * BLOCK
-    signal = samples(*_FILES[name])[: cut + TEST_BLOCKS * BLOCK]
+    signal = BY_NAME[_GEARBOXES.get(name, name)].samples()[: cut + TEST_BLOCKS * BLOCK]
     signal = (signal - signal[:cut].mean()) / signal[:cut].std()
     return Training(sliding_window_view(signal[:cut], BLOCK)), signal[cut:].reshape(-1, BLOCK)
 
