@@ -35,7 +35,7 @@ def through_the_gateware(path: Path) -> Iterator[list[str]]:
             )
             with vibzip.open(path) as reader:
                 reader.read()
-            estimate = np.sqrt(np.mean([group.prd**2 for group in reader.estimates]))
+            estimate = reader.monitor.prd or 0
             errors = f"{result.paper.prd / 100:.3f}", f"{estimate / 100:.3f}"
             yield [str(size), kind, *errors, f"{result.info.bits_per_sample:.2f}"]
 

@@ -1,5 +1,6 @@
 """Trains the AE-DCST by the paper's recipe (its Algorithm 2)."""
 
+import math
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import cast
@@ -103,7 +104,9 @@ def tune_phi(data: TrainingSet, weights: Weights) -> Weights:
 
 
 def to_model(data: TrainingSet, weights: Weights) -> AeDcst:
-    return to_integers(weights, data.survey(), data.peak)
+    model = to_integers(weights, data.survey(), data.peak)
+    prds = [prdn(blocks, model.reconstruct(model.encode(blocks)[0])) for blocks in data.trials()]
+    return replace(model, worst_prd=max([model.prd, *filter(math.isfinite, prds)]))
 
 
 def fixed_point_cost(data: TrainingSet, weights: Weights, samples: np.ndarray) -> float:

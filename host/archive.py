@@ -7,7 +7,7 @@ import numpy as np
 
 from vibzip.host import container, hybrid
 from vibzip.host.container import RECORDING_MAGIC, Entry
-from vibzip.host.reconstruction import Group, reconstruct
+from vibzip.host.reconstruction import Verdict, reconstruct
 from vibzip.model import rle
 from vibzip.model.base import Geometry, Model
 from vibzip.model.blocks import block_count
@@ -61,10 +61,10 @@ class Coded(NamedTuple):
     def to_entry(self) -> bytes:
         return _HEAD.pack(*self.head) + self.scaling.to_bytes() + hybrid.encode(self.levels)
 
-    def samples(self, model: Model) -> tuple[np.ndarray, list[Group]]:
-        """The signal in the recording's own units, and the decoder's estimates of its error."""
-        counts, groups = reconstruct(model, self.levels, self.scaling.energy)
-        return self.scaling.restore(counts.ravel()[: self.head.length]), groups
+    def samples(self, model: Model) -> tuple[np.ndarray, Verdict | None]:
+        """The signal in the recording's own units, and the decoder's verdict on it."""
+        counts, verdict = reconstruct(model, self.levels, self.scaling.energy)
+        return self.scaling.restore(counts.ravel()[: self.head.length]), verdict
 
 
 class End(NamedTuple):

@@ -10,6 +10,8 @@ from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import Distortion
 
 _SLOWEST_HZ = 10
+_ROUNDING = 1e-20
+"""Of a segment's energy. A stretch with less is a constant, and has no vibration to lose."""
 _SHORTEST_STRETCH = 256
 """Fewer samples than this say little about a codec."""
 
@@ -28,7 +30,7 @@ class Assessment:
         self._stretch = max(int(min(rate, 1e5) / _SLOWEST_HZ), _SHORTEST_STRETCH)
         ramp = np.linspace(-1, 1, self._stretch)
         self._ramp = ramp / np.linalg.norm(ramp)
-        self._limit = (min(2 * model.prd + 15, 0.8 * model.prd + 40) / 100) ** 2
+        self._limit = (min(2 * model.worst_prd + 15, 0.8 * model.worst_prd + 40) / 100) ** 2
         self._spoilt, self._first = 0, 0
 
     def add(self, original: np.ndarray, decoded: np.ndarray) -> None:
@@ -38,7 +40,9 @@ class Assessment:
         whole = len(original) // self._stretch * self._stretch
         signal = self._vibration(original[:whole])
         error = self._vibration(original[:whole] - decoded[:whole])
-        spoilt = np.flatnonzero(error > self._limit * signal)
+        spoilt = np.flatnonzero(
+            (error > self._limit * signal) & (signal > _ROUNDING * signal.sum())
+        )
         if len(spoilt) and not self._spoilt:
             self._first = position + int(spoilt[0]) * self._stretch
         self._spoilt += len(spoilt) * self._stretch

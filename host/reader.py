@@ -10,13 +10,12 @@ from typing import Self
 import numpy as np
 
 from vibzip.host import container, model_file
-from vibzip.host.archive import Coded, Head
+from vibzip.host.archive import Coded
 from vibzip.host.capture import store_capture
 from vibzip.host.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
 from vibzip.host.index import index
-from vibzip.host.info import Estimate
+from vibzip.host.monitor import Monitor
 from vibzip.host.output import PathLike
-from vibzip.host.reconstruction import Group, is_unlike_training
 from vibzip.host.recording import Recording
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
@@ -24,8 +23,6 @@ from vibzip.model.errors import InputError, VibzipWarning
 MOST_MISSING = 1 << 28
 """Samples of NaN, over all channels, that one call will make: 2 GiB of them."""
 _CHUNK = 1 << 16
-_FEWEST_JUDGED = 16
-"""The estimate for a group of fewer blocks is too rough to warn by."""
 
 
 class Reader:
@@ -33,8 +30,8 @@ class Reader:
 
     def __init__(self, path: PathLike, model: Model | PathLike | None = None) -> None:
         self._path = path
-        self.estimates: list[Estimate] = []
-        """For `cs`: the decoder's own estimates for the segments that it decoded last."""
+        self.monitor = Monitor(range(0))
+        """For `cs`: the decoder's own `estimates` and `prd` of what it decoded last."""
         self._model = None if model is None else model_file.load_model(model)
         self._data, damage = _map_recording(path)
         self.info, description, stored, self._segments = index(self._data, path, damage)
@@ -102,7 +99,7 @@ class Reader:
         def gap(start: int, stop: int) -> Iterator[np.ndarray]:
             return (blank(min(_CHUNK, stop - at)) for at in range(start, stop, _CHUNK))
 
-        reached, self.estimates = span.start, []
+        reached, self.monitor = span.start, Monitor(span)
         for (position, length), group in groupby(self._segments, key=lambda pair: pair[0][1:3]):
             first, last = max(position, reached), min(position + length, span.stop)
             if first >= last:
@@ -111,25 +108,13 @@ class Reader:
             chunk = blank(length)
             for head, found in group:
                 coded = Coded.from_entry(head, self._data[found.start : found.stop], model.geometry)
-                chunk[:, head.channel], groups = coded.samples(model)
-                self.estimates += _placed(groups, head, model.geometry.block)
+                chunk[:, head.channel], verdict = coded.samples(model)
+                if verdict:
+                    self.monitor.add(head, verdict, model.geometry.block)
             yield chunk[first - position : last - position]
             reached = last
         yield from gap(reached, span.stop)
-        self._warn_of_change(model)
-
-    def _warn_of_change(self, model: Model) -> None:
-        shortest = _FEWEST_JUDGED * model.geometry.block
-        judged = [e for e in self.estimates if e.stop - e.start >= shortest]
-        if strange := [e for e in judged if is_unlike_training(e.prd, model)]:
-            warnings.warn(
-                f"the signal has moved away from what the model was trained on, first at "
-                f"{strange[0].start / self.info.rate:.1f} s in channel {strange[0].channel}: its "
-                f"estimated PRD reaches {max(e.prd for e in strange):.0f}, against {model.prd:.0f} "
-                "in training; train again on a recording like it",
-                VibzipWarning,
-                stacklevel=3,
-            )
+        self.monitor.warn(model, self.info.rate)
 
     def read(self, start: float | None = None, end: float | None = None) -> Recording:
         """Decode from `start` up to `end`, in seconds. By default, all of it."""
@@ -154,14 +139,6 @@ def _map_recording(path: PathLike) -> tuple[mmap.mmap, str | None]:
         return data, "damaged"  # in its signature
     with data:
         return store_capture(data, path)
-
-
-def _placed(groups: list[Group], head: Head, block: int) -> Iterator[Estimate]:
-    start = head.position
-    for blocks, prd in groups:
-        stop = min(start + blocks * block, head.position + head.length)
-        yield Estimate(head.channel + 1, start, stop, prd)
-        start = stop
 
 
 def open(path: PathLike, *, model: Model | PathLike | None = None) -> Reader:

@@ -1,5 +1,6 @@
 """From a segment's levels back to counts, for each codec."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ from vibzip.model.aedcst import AeDcst
 from vibzip.model.base import Model
 from vibzip.model.cs import Projection
 from vibzip.model.metrics import percent_rms
+from vibzip.model.scaling import LEVEL
+
+_LEAST_CHANGE = 0.01
+"""Of the power. A change in the spectrum below this, or below the training's error, is no news."""
 
 
 class Group(NamedTuple):
@@ -19,12 +24,22 @@ class Group(NamedTuple):
     prd: float
 
 
+class Verdict(NamedTuple):
+    """What compressive sensing makes of a segment without the original. Energies are in counts."""
+
+    groups: list[Group]
+    error: float
+    energy: float
+    white: np.ndarray
+    """The measurements, turned so that a signal like the training's gives unit white noise."""
+
+
 def reconstruct(
     model: Model, levels: np.ndarray, input_energy: float
-) -> tuple[np.ndarray, list[Group]]:
-    """Rows of counts, as floats. Only compressive sensing can estimate its own error."""
+) -> tuple[np.ndarray, Verdict | None]:
+    """Rows of counts, as floats. Only compressive sensing can judge its own result."""
     if isinstance(model, AeDcst):
-        return model.reconstruct(levels), []
+        return model.reconstruct(levels), None
     assert isinstance(model, Projection)
     # BLAS rounds by the layout, and a model must decode alike before and after it is saved.
     stored = model.dictionary, model.variances, model.autocorrelation, model.matrix, levels
@@ -40,8 +55,32 @@ def reconstruct(
         whole = energy(found.blocks[start : start + blocks]) + share * error
         groups.append(Group(blocks, percent_rms(share * error, whole)))
         start += blocks
-    return found.blocks, groups
+    white = measurements @ _whitener(model) * (found.blocks.size / (input_energy or 1)) ** 0.5
+    return found.blocks, Verdict(groups, error, input_energy, white)
+
+
+def novelty(white: np.ndarray) -> float:
+    """The power of verdicts' `white` rows in their strongest direction, over what chance gives.
+
+    A random matrix sees a part of everything, so a new tone leaves the energy in balance while
+    recovery puts it in the wrong place. It shows here instead. Chance reaches about 1, the edge of
+    the Marchenko-Pastur law.
+    """
+    blocks, size = white.shape
+    largest = np.linalg.eigvalsh(white.T @ white if blocks > size else white @ white.T)[-1]
+    return float(largest / (blocks**0.5 + size**0.5) ** 2)
+
+
+@lru_cache(maxsize=4)
+def _whitener(model: Projection) -> np.ndarray:
+    """Makes the measurements of a signal like the training's, at unit power, white."""
+    time = np.arange(len(model.lags))
+    floor = max((model.prd / 100) ** 2, _LEAST_CHANGE)
+    signal = model.lags[np.abs(time[:, None] - time)] + floor * np.eye(len(time))
+    powers, directions = np.linalg.eigh(model.matrix @ signal @ model.matrix.T)
+    return directions / np.sqrt(np.maximum(powers, 0) + model.noise_variance / LEVEL**2)
 
 
 def is_unlike_training(prd: float, model: Model) -> bool:
-    return prd > 1.5 * model.prd + 5
+    """Half as bad again as training's worst, or worse by 9% of the signal's power."""
+    return prd > min(1.5 * model.worst_prd + 5, float(np.hypot(model.worst_prd, 30)))

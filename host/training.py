@@ -1,5 +1,8 @@
 """Training's one entrance: checks the options, and hands over to the codec."""
 
+import warnings
+from numbers import Integral
+
 from numpy.typing import ArrayLike
 
 from vibzip.constraints import boards
@@ -10,7 +13,10 @@ from vibzip.host.recording import Recording
 from vibzip.host.training_set import TrainingSet
 from vibzip.model.aedcst import BLOCK
 from vibzip.model.base import Model
-from vibzip.model.errors import InputError
+from vibzip.model.errors import InputError, VibzipWarning
+
+_POOR_PRD = 35
+_RATE_SPREAD = 1.1
 
 
 def train(
@@ -34,7 +40,7 @@ def train(
 
     "aedcst" always follows its paper's recipe; a larger `xi` gives fewer bits and a larger error.
     "cs" takes `measurements` of each `block`, with a `matrix` that is "learned", "gaussian" (the
-    default for recipe="paper") or "signs". `dictionary` names a fixed basis in place of K-SVD's.
+    default with a recipe or a dictionary) or "signs". `dictionary` is a basis in K-SVD's place.
     """
     own_options: dict[str, dict[str, object]] = {
         "aedcst": {"xi": xi},
@@ -46,17 +52,27 @@ def train(
         for name, value in options.items():
             if other != codec and value is not None:
                 raise InputError(f"--{name} is for --codec {other}")
-    if seed < 0:
-        raise InputError("--seed must be 0 or more")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError("--seed must be a whole number, 0 or more")
     target = None if board is None else boards.board(board)
     recordings = [to_recording(signal, rate) for signal in signals]
 
+    rates = [recording.rate for recording in recordings if recording.rate]
+    if rates and max(rates) > _RATE_SPREAD * min(rates):
+        mixed = f"the recordings' rates run from {min(rates):g} to {max(rates):g} Hz"
+        warnings.warn(f"{mixed}; a model for each rate does better", VibzipWarning, stacklevel=2)
+
+    model: Model
     if codec == "aedcst":
-        data = TrainingSet(recordings, BLOCK)
-        return aedcst_training.train(data, xi, seed, show_progress)
-    plan = cs_training.Plan.of(recipe, block, measurements, matrix, dictionary)
-    if target:
-        widest(plan.geometry, target, USUAL_CHANNELS)
-    return cs_training.train(
-        TrainingSet(recordings, plan.geometry.block), plan, seed, show_progress
-    )
+        model = aedcst_training.train(TrainingSet(recordings, BLOCK), xi, seed, show_progress)
+    else:
+        plan = cs_training.Plan.of(recipe, block, measurements, matrix, dictionary)
+        if target:
+            widest(plan.geometry, target, USUAL_CHANNELS)
+        data = TrainingSet(recordings, plan.geometry.block)
+        model = cs_training.train(data, plan, seed, show_progress)
+    if model.prd > _POOR_PRD:
+        cure = "a lower --xi" if codec == "aedcst" else "more --measurements"
+        loss = f"even on its training data this model loses {model.prd**2 / 100:.0f}% of the power"
+        warnings.warn(f"{loss} (PRD {model.prd:.0f}); try {cure}", VibzipWarning, stacklevel=2)
+    return model

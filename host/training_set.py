@@ -14,6 +14,8 @@ FEWEST_BLOCKS = 20
 _UNKNOWN_RATE = 8000
 """Only the length of a segment depends on it."""
 _SURVEY_BLOCKS = 20_000
+_TRIAL_SAMPLES = 100_000
+_MOST_TRIAL_CHANNELS = 64
 
 
 class TrainingSet:
@@ -24,19 +26,24 @@ class TrainingSet:
 
     def __init__(self, recordings: Sequence[Recording], block: int) -> None:
         self.block = block
-        pieces = [to_counts(piece)[0] for piece in _pieces(recordings, block)]
-        self.segments = [piece for piece in pieces if len(piece) >= block and piece.any()]
-        sizes = np.array([len(segment) for segment in self.segments], int)
-        needed, given = max(FEWEST_SAMPLES, FEWEST_BLOCKS * block), sum(map(len, pieces))
+        channels = [[to_counts(piece)[0] for piece in cut] for cut in _channels(recordings, block)]
+        self._channels = [[s for s in cut if len(s) >= block and s.any()] for cut in channels]
+        segments = [segment for channel in self._channels for segment in channel]
+        sizes = np.array([len(segment) for segment in segments], int)
+        needed, given = (
+            max(FEWEST_SAMPLES, FEWEST_BLOCKS * block),
+            sum(r.samples.size for r in recordings),
+        )
         if sizes.sum() < needed:
-            have = f"{given} samples"
+            have, cure = f"{given} samples", "give a longer recording"
             if given >= needed:
                 have = f"{sizes.sum()} samples in stretches that vary and are a block long"
+                cure = "give a recording that is not constant"
             raise InputError(
                 f"too little data to train on: {have}, and blocks of {block} need at least "
-                f"{needed}; give a longer recording"
+                f"{needed}; {cure}"
             )
-        self._counts = np.concatenate(self.segments)
+        self._counts = np.concatenate(segments)
         self.peak = float(max(self._counts.max(), -self._counts.min()))
         self._window_ends = np.cumsum(sizes - block + 1)
         self.windows = int(self._window_ends[-1])
@@ -55,9 +62,21 @@ class TrainingSet:
         jitter = np.random.default_rng(0).random(blocks)
         return self.counts(((np.arange(blocks) + jitter) * (self.windows / blocks)).astype(int))
 
+    def trials(self) -> list[np.ndarray]:
+        """Some segments from all over every channel, as rows of whole blocks, to measure by."""
+        channels = [channel for channel in self._channels if channel]
+        chosen = []
+        for channel in channels[:: -(-len(channels) // _MOST_TRIAL_CHANNELS)]:
+            # A short last segment would be no fair trial.
+            full = [segment for segment in channel if 2 * len(segment) > max(map(len, channel[:2]))]
+            wanted = max(_TRIAL_SAMPLES // len(channels) // len(full[0]), 1)
+            chosen += full[:: -(-len(full) // wanted)]
+        return [s[: len(s) // self.block * self.block].reshape(-1, self.block) for s in chosen]
 
-def _pieces(recordings: Sequence[Recording], block: int) -> Iterator[np.ndarray]:
+
+def _channels(recordings: Sequence[Recording], block: int) -> Iterator[list[np.ndarray]]:
+    """Each channel of each recording, cut into segments."""
     for recording in recordings:
         step = segment_length(recording.rate or _UNKNOWN_RATE, block)
-        for start in range(0, len(recording.samples), step):
-            yield from recording.samples[start : start + step].T
+        for channel in recording.samples.T:
+            yield [channel[start : start + step] for start in range(0, len(channel), step)]

@@ -53,7 +53,7 @@ def train(arguments: Namespace) -> Result:
     return Result(
         facts,
         f"{arguments.output}: {model.geometry}, {model.recipe} recipe, model {name}\n"
-        f"PRD {model.prd:.1f} on its {samples} training samples",
+        f"PRD {model.prd:.1f} on its training data, and {model.worst_prd:.1f} at worst",
     )
 
 
@@ -93,10 +93,11 @@ def decode(arguments: Namespace) -> Result:
             units=about.units,
         )
     facts = {**describe(about).facts, "samples": len(span), "output": output}
-    facts["estimates"] = [estimate._asdict() for estimate in reader.estimates]
+    estimates, prd = reader.monitor.estimates, reader.monitor.prd
+    facts.update(estimated_prd=prd, estimates=[estimate._asdict() for estimate in estimates])
     text = f"{output}: {extent(len(span), about)}"
-    if prds := sorted(estimate.prd for estimate in reader.estimates):
-        text += f"\nestimated PRD {prds[len(prds) // 2]:.1f}, and at worst {prds[-1]:.1f}"
+    if prd is not None:
+        text += f"\nestimated PRD {prd:.1f}"
     return Result(facts, text)
 
 

@@ -62,6 +62,8 @@ class Model(ABC):
     scales: np.ndarray
     prd: float
     """The PRD that this integer model reached on its training data."""
+    worst_prd: float = 0.0
+    """The same on its worst segments, by which a change is told from the usual spread."""
     recipe: str = "paper"
 
     saturation_limit: ClassVar[int]
@@ -83,7 +85,8 @@ class Model(ABC):
             f"weights could overflow the {SUM_BITS}-bit sum",
         )
         require(min(self.thresholds.min(), self.scales.min()) >= 0, "quantiser is negative")
-        require(0 <= self.prd < math.inf, "training figures are invalid")
+        figures = self.prd, self.worst_prd
+        require(all(0 <= prd < math.inf for prd in figures), "training figures are invalid")
 
     def _require_arrays(self, dtype: type, **shapes: tuple[int, ...]) -> None:
         for name, shape in shapes.items():

@@ -32,4 +32,5 @@ def blank_model(geometry: Geometry) -> Model:
         variances=np.zeros(0, np.float32),
         autocorrelation=np.eye(3 * block, dtype=np.float32)[0],
         error_gain=1.0,
+        lags=np.eye(block, dtype=np.float32)[0],
     )

@@ -5,6 +5,7 @@ counts ─ dense ─ scale, round ─ levels
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,10 @@ class Projection(Model):
     variances: np.ndarray
     autocorrelation: np.ndarray
     error_gain: float
+    lags: np.ndarray
+    """The training data's autocorrelation within a block, at unit power."""
+    worst_novelty: float = 1.0
+    """The most that a training segment showed (`reconstruction.novelty`)."""
 
     saturation_limit = WORD_MAX - 1
 
@@ -47,12 +52,13 @@ class Projection(Model):
         atoms = self.dictionary.shape[-1]
         self._require_arrays(
             np.float32,
+            lags=(block,),
             dictionary=(block, atoms),
             variances=(atoms + 1 if atoms else 0,),
             autocorrelation=(0 if atoms else 3 * block,),
         )
         sound = self.weights.any() and np.all(self.variances > 0) and 0 <= self.error_gain < np.inf
-        require(sound, "training figures are invalid")
+        require(sound and self.worst_novelty >= 1, "training figures are invalid")
 
     @property
     def geometry(self) -> Geometry:
@@ -75,13 +81,16 @@ class Projection(Model):
 
 
 def checked_geometry(transform: Transform, block: int, measurements: int) -> Geometry:
-    if block not in BLOCKS:
-        raise InputError(f"--block must be from {BLOCKS[0]} to {BLOCKS[-1]} samples, not {block}")
-    if measurements not in range(1, block + 1):
+    if not isinstance(block, Integral) or block not in BLOCKS:
         raise InputError(
-            f"--measurements must be from 1 to the block's {block} samples, not {measurements}"
+            f"--block must be a whole number from {BLOCKS[0]} to {BLOCKS[-1]} samples, not {block}"
         )
-    return Geometry(transform, block, measurements)
+    if not isinstance(measurements, Integral) or measurements not in range(1, block + 1):
+        raise InputError(
+            f"--measurements must be a whole number from 1 to the block's {block} samples, "
+            f"not {measurements}"
+        )
+    return Geometry(transform, int(block), int(measurements))
 
 
 def matrix_fields(matrix: np.ndarray, seed: int = 0) -> dict[str, Any]:

@@ -2,12 +2,34 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from vibzip.model.errors import InputError
 
 RANK_TOLERANCE = 1e-6
+
+
+class Key:
+    """An array as a cache's key. Every segment of a stream is recovered with the same matrices."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = np.array(array, np.float64)
+
+    def __hash__(self) -> int:
+        return hash(self.array.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Key) and np.array_equal(self.array, other.array)
+
+
+@lru_cache(maxsize=4)
+def decomposed(matrix: Key) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The singular value decomposition, without what the matrix does not see."""
+    turn, gains, directions = np.linalg.svd(matrix.array, full_matrices=False)
+    seen = gains > RANK_TOLERANCE * gains[0]
+    return turn[:, seen], gains[seen], directions[seen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +51,8 @@ class View:
                 f"measurements of the shape {measurements.shape} do not fit a matrix of "
                 f"{len(matrix)} rows; give one row of {len(matrix)} for each block"
             )
-        turn, gains, directions = np.linalg.svd(matrix.astype(np.float64), full_matrices=False)
-        seen = gains > RANK_TOLERANCE * gains[0]
-        return cls(measurements @ turn[:, seen], gains[seen], directions[seen])
+        turn, gains, directions = decomposed(Key(matrix))
+        return cls(measurements @ turn, gains, directions)
 
     @property
     def matrix(self) -> np.ndarray:
@@ -71,7 +92,9 @@ class Recovery:
         figure stands where it is larger, as far as the triangle inequality in the null space
         allows. A relative error ε in `input_energy` reads as a relative error of √ε in the signal.
         """
-        missing = abs(input_energy - energy(self.blocks))
+        # That orthogonality holds on average. Over a few blocks, this much is chance.
+        chance = 2 * math.sqrt(self.inferred_energy * self.unseen_error / max(len(self.blocks), 1))
+        missing = max(0.0, abs(input_energy - energy(self.blocks)) - chance)
         at_most = (math.sqrt(self.inferred_energy + missing) + math.sqrt(self.inferred_energy)) ** 2
         return max(missing, self.seen_error + min(self.unseen_error, at_most))
 

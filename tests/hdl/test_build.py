@@ -9,9 +9,10 @@ from vibzip.constraints.boards import BOARDS, Ice40Pll
 from vibzip.hdl import build, synthesis, uart
 from vibzip.hdl.encoder import matrix_product
 from vibzip.hdl.node import SerialNode
-from vibzip.hdl.sizing import Size
+from vibzip.hdl.sizing import Size, block_rams, widest
 from vibzip.hdl.tools import convert, yosys_share
 from vibzip.host.cli import main
+from vibzip.model.base import Geometry, Transform
 from vibzip.sim.stimuli import usual_model
 from vibzip.sim.verilator import run_sources, write_verilog
 
@@ -24,6 +25,21 @@ def test_icebreaker_meets_timing_with_every_multiplier_in_a_dsp(tmp_path, capsys
     assert result["fmax_mhz"] >= result["clock_mhz"] == 48
     assert result["samples_per_second"] == 3_750_000
     assert result["utilisation"]["dsp"] == {"used": 8, "available": 8}
+
+
+@pytest.mark.parametrize(
+    ("board", "geometry", "dsps"),
+    [
+        ("icebreaker", Geometry(Transform.MATRIX, 256, 28), 2),
+        ("ulx3s-25f", Geometry(Transform.SIGNS, 256, 256), 1),
+    ],
+    ids=["the largest matrix", "signs"],
+)
+def test_cs_builds_in_the_memory_foreseen(board, geometry, dsps, tmp_path):
+    used = vibzip.build(board, tmp_path, model=usual_model(geometry)).utilisation
+    size = widest(geometry, BOARDS[board], channels=3)
+    assert used["block_ram"]["used"] == block_rams(geometry, size, BOARDS[board])
+    assert used["dsp"]["used"] == dsps
 
 
 def test_a_missed_clock_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch):

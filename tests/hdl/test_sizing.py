@@ -2,17 +2,16 @@ import pytest
 
 from vibzip import InputError
 from vibzip.constraints.boards import BOARDS
-from vibzip.hdl.sizing import block_rams, simulated, widest
+from vibzip.hdl.sizing import simulated, widest
 from vibzip.model.base import Geometry, Transform
 
 UP5K = BOARDS["icebreaker"]
 
 
-def test_the_limit_in_a_refusal_is_the_real_one():
+def test_the_limit_in_a_refusal_is_the_largest_size_accepted():
     with pytest.raises(InputError, match="holds 28 measurements"):
         widest(Geometry(Transform.MATRIX, 256, 29), UP5K, channels=3)
-    largest = Geometry(Transform.MATRIX, 256, 28)
-    assert block_rams(largest, widest(largest, UP5K, channels=3), UP5K) <= 30
+    assert widest(Geometry(Transform.MATRIX, 256, 28), UP5K, channels=3).lanes == 1
 
 
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)

@@ -1,6 +1,7 @@
 """Compressive sensing from `train` to `decode`."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ def round_trip(cs_model, tmp_path):
     def run(samples, **options):
         result = vibzip.encode(samples, tmp_path / "a", model=cs_model, rate=RATE, **options)
         with vibzip.open(tmp_path / "a") as reader:
-            return result, reader.read().samples, reader.estimates
+            return result, reader.read().samples, reader.monitor.estimates
 
     return run
 
@@ -58,6 +59,40 @@ def test_the_decoder_notices_what_the_matrix_cannot_see(cs_model, signal, tmp_pa
         vibzip.decode(tmp_path / "a")
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("rate", "block"), [(12_800, 32), (400, 32)])
+def test_a_new_tone_is_noticed_even_by_a_poor_model_or_in_short_segments(
+    kind, rate, block, tmp_path
+):
+    noise = np.random.default_rng(0).normal(size=38_400)
+    hiss = np.convolve(noise, [1, 1.2, 0.5], "same")
+    changed = hiss[12_800:] + (np.arange(25_600) >= 12_800) * 2 * np.sin(2.9 * np.arange(25_600))
+    with warnings.catch_warnings(action="ignore"):
+        model = vibzip.train(hiss[:12_800], rate=rate, codec="cs", block=block, **KINDS[kind])
+        vibzip.encode(changed, tmp_path / "a", model=model, rate=rate)
+    with warnings.catch_warnings(action="error"):
+        vibzip.decode(tmp_path / "a", end=12_800 / rate)
+    with pytest.warns(vibzip.VibzipWarning, match="moved away"):
+        vibzip.decode(tmp_path / "a")
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_false_alarm_from_a_short_tail_or_a_silent_stretch(round_trip, signal):
+    for length in (520, 13_330, 13_500):
+        round_trip(signal[:length])
+    round_trip(signal[:, 0] * (np.abs(np.arange(len(signal)) - 12_800) >= 7000))
+
+
+@pytest.mark.filterwarnings("error")
+def test_every_channel_counts_in_training(signal, tmp_path):
+    noisy = signal[:25_600, 1] + np.random.default_rng(0).normal(0, 0.2, 25_600)
+    both = np.stack([signal[:25_600, 0], noisy], axis=1)
+    model = vibzip.train(both, rate=3200, codec="cs")
+    quiet, loud = vibzip.encode(both, tmp_path / "a", model=model, rate=3200).info.channel_prd
+    assert 1.5 * quiet < model.prd < loud <= 1.05 * model.worst_prd
+    vibzip.decode(tmp_path / "a")
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("value", [0, -9.81])
 def test_silence_and_a_constant_decode_as_such(round_trip, value):
@@ -76,7 +111,7 @@ def test_any_length(round_trip, signal, length):
 
 @pytest.mark.parametrize(
     "options",
-    ["--block 33 --measurements 1", "--block 40 --measurements 40", "--dictionary wavelet-packet"],
+    ["--block 33 --measurements 1", "--block 40 --measurements 40", "--dictionary dct"],
 )
 def test_other_sizes_from_the_command_line(options, signal, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
@@ -90,6 +125,7 @@ def test_other_sizes_from_the_command_line(options, signal, tmp_path, monkeypatc
     trained, encoded, decoded = map(json.loads, capsys.readouterr().out.splitlines())
     assert prdn(signal[:6000, 0], np.load("y.npy")) == pytest.approx(encoded["prd"], rel=1e-5)
     assert encoded["prd"] == pytest.approx(trained["training_prd"], rel=0.1)
+    assert decoded["estimated_prd"] < 2 * encoded["prd"] + 5
     assert decoded["estimates"][-1]["stop"] == 6000
 
 

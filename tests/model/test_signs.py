@@ -50,7 +50,7 @@ def test_a_sign_model_must_be_that_of_its_seed():
         replace(usual_model(Geometry(Transform.SIGNS, 32, 8)), seed=5)
 
 
-@pytest.mark.parametrize(("block", "size"), [(31, 1), (257, 1), (32, 33), (32, 0), (32.5, 3)])
+@pytest.mark.parametrize(("block", "size"), [(31, 1), (257, 1), (32, 33), (32, 0), (32.0, 3)])
 def test_impossible_sizes(block, size):
-    with pytest.raises(InputError, match="must be from"):
+    with pytest.raises(InputError, match="must be a whole number from"):
         cs.checked_geometry(Transform.MATRIX, block, size)
