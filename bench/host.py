@@ -13,6 +13,7 @@ from pysz import sz, szConfig
 
 import vibzip
 from bench.recordings import DATA, print_table
+from vibzip import Model
 
 RATE = 12_000
 LONG = 10_000_000
@@ -41,16 +42,19 @@ def sz3(samples: np.ndarray, prd: float) -> tuple[float, float]:
 
 def rows(folder: Path) -> Iterator[list[str]]:
     recorded = vibzip.read(DATA / "cwru/130.mat", channels=["DE"]).samples[:, 0]
-    model, path = vibzip.train(recorded[: 2 * RATE], rate=RATE), folder / "a.vibz"
+    training = recorded[: 2 * RATE]
+    model, path = vibzip.train(training, rate=RATE), folder / "a.vibz"
     long = np.resize(recorded[2 * RATE :], LONG).astype(np.float32)
 
-    def encode(samples: np.ndarray, device: str = "model") -> float:
+    def encode(samples: np.ndarray, device: str = "model", model: Model = model) -> float:
         return vibzip.encode(samples, path, model=model, rate=RATE, device=device).paper.prdn
 
-    ours = seconds(lambda: encode(long)), seconds(lambda: vibzip.decode(path))
-    for name, own, peer in zip(("encode", "decode"), ours, sz3(long, encode(long)), strict=True):
-        speed = f"{LONG / own / 1e6:.0f} MS/s, {peer / own:.2f} × SZ3's {LONG / peer / 1e6:.0f}"
-        yield [f"`vibzip.{name}`, 10 million samples", speed]
+    for codec, each in (("aedcst", model), ("cs", vibzip.train(training, rate=RATE, codec="cs"))):
+        ours = seconds(partial(encode, long, model=each)), seconds(lambda: vibzip.decode(path))
+        peers = sz3(long, encode(long, model=each))
+        for name, own, peer in zip(("encode", "decode"), ours, peers, strict=True):
+            speed = f"{LONG / own / 1e6:.0f} MS/s, {peer / own:.2f} × SZ3's {LONG / peer / 1e6:.0f}"
+            yield [f"`vibzip.{name}`, `{codec}`, 10 million samples", speed]
     yield [
         "`vibzip.encode`, 1,000 samples",
         f"{1000 * seconds(lambda: encode(long[:1000])):.1f} ms",

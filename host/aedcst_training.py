@@ -51,9 +51,10 @@ def fit(
     start: Weights | None = None,
 ) -> Weights:
     """The weights with the lowest PRD on the way from large thresholds down to the stop rule."""
-    if not find_spec("torch"):
+    if not (find_spec("torch") and find_spec("threadpoolctl")):
         raise ToolError("train needs PyTorch: install vibzip with its [train] extra")
     import torch
+    from threadpoolctl import threadpool_limits
     from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
     from vibzip.model.network import AEDCST, loss
@@ -70,7 +71,8 @@ def fit(
     # The start counts too: on nearly pure tones, no step of this size improves on it.
     visited = [network.weights()]
 
-    with progress.bar("Training", EPOCHS, "epoch", show_progress) as advance:
+    # The matrices are tiny, and torch's and numpy's threads would only wait for each other.
+    with threadpool_limits(1), progress.bar("Training", EPOCHS, "epoch", show_progress) as advance:
         for _ in range(EPOCHS):
             windows = data.counts(random.integers(data.windows, size=_EPOCH_BATCHES * BATCH))
             for batch in torch.from_numpy(windows / data.peak).float().split(BATCH):
