@@ -5,12 +5,14 @@ import pty
 import select
 import threading
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
 
 import vibzip
 from vibzip.host import encoding
+from vibzip.host.link import Link
 from vibzip.model import synthetic
 from vibzip.model.commands import Acknowledgement, Opcode
 from vibzip.model.packets import Splitter, seal
@@ -18,6 +20,11 @@ from vibzip.sim.compiled import SimulatedPipe
 from vibzip.sim.stimuli import AEDCST
 
 pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
+
+
+@pytest.fixture(autouse=True)
+def fixed_first_sequence(monkeypatch):
+    monkeypatch.setattr(encoding, "Link", partial(Link, first_sequence=200))
 
 
 @pytest.fixture
@@ -113,15 +120,20 @@ def test_a_port_with_the_wrong_thing_on_it(outputs, signal, tmp_path, reply, mes
 
 
 class Tampered(SimulatedPipe):
+    """`outward` may damage each write, and `inward` each packet from the node."""
+
     def __init__(self, outward=lambda data: data, inward=lambda data: data):
         super().__init__(AEDCST, print)
-        self._outward, self._inward = outward, inward
+        self._outward, self._inward, self._partial = outward, inward, b""
 
     def write(self, data):
         super().write(self._outward(data))
 
     def read(self):
-        return self._inward(super().read())
+        packets = []
+        while not packets and (data := super().read()):
+            *packets, self._partial = (self._partial + data).split(b"\0")
+        return b"".join(self._inward(packet + b"\0") for packet in packets)
 
 
 def flipper(seed, share, chosen=lambda data: True):

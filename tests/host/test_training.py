@@ -39,7 +39,7 @@ def test_the_optimiser_repairs_spoilt_weights(signal):
 
 
 def test_the_seed_decides_the_model(signal):
-    models = [vibzip.train(signal[:4000], xi=0.9, seed=seed) for seed in (1, 1, 2)]
+    models = [vibzip.train(signal[:4000], xi=0.8, seed=seed) for seed in (1, 1, 2)]
     first, again, other = map(model_file.to_bytes, models)
     assert first == again != other
 
