@@ -40,6 +40,8 @@ class Board:
     """Its place in amaranth-boards, which only `build` needs to have installed."""
     crystal_hz: float
     pll: Ice40Pll | Ecp5Pll
+    channels: int
+    """The most that it has the logic for."""
     multipliers: int
     block_rams: int
     ram_shapes: tuple[tuple[int, int], ...]
@@ -66,6 +68,7 @@ BOARDS = {
         "icebreaker.ICEBreakerPlatform",
         crystal_hz=12e6,
         pll=Ice40Pll(0, 63, 4, 1),
+        channels=8,
         multipliers=8,
         block_rams=30,
         ram_shapes=((256, 16), (512, 8), (1024, 4), (2048, 2)),
@@ -78,6 +81,7 @@ BOARDS = {
         "ulx3s.ULX3S_25F_Platform",
         crystal_hz=25e6,
         pll=Ecp5Pll(1, 4, 6),
+        channels=16,
         multipliers=28,
         block_rams=56,
         ram_shapes=((512, 36), (1024, 18), (2048, 9), (4096, 4)),

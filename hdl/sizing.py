@@ -99,6 +99,8 @@ def _fitting(geometry: Geometry, board: Board, channels: int) -> Size | None:
 
 def widest(geometry: Geometry, board: Board, channels: int) -> Size:
     """The fastest encoder of this geometry that the board holds."""
+    if not 1 <= channels <= board.channels:
+        raise InputError(f"--channels must be from 1 to {board.channels} on this board")
     if geometry.transform == Transform.AEDCST:
         return Size(channels, board.lanes, board.engines)
     if size := _fitting(geometry, board, channels):

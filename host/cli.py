@@ -108,7 +108,7 @@ def _parser() -> _Parser:
     contents = command.add_mutually_exclusive_group()
     contents.add_argument("--model", type=Path, help="built in (default: the demo's)")
     contents.add_argument("--codec", choices=["aedcst", "cs"], help="default: aedcst")
-    command.add_argument("--channels", type=int, metavar="N", help="1 to 16 (default: 3)")
+    command.add_argument("--channels", type=int, metavar="N", help="default: 3")
     command.add_argument("--core", action="store_true", help="the encoder alone, to measure it")
     baud(command)
     return parser

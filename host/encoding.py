@@ -19,7 +19,7 @@ from vibzip.host.info import Info
 from vibzip.host.link import Link, Pipe
 from vibzip.host.output import PathLike, replacing, require_distinct, require_no_recording
 from vibzip.host.reader import Reader
-from vibzip.host.recording import Recording
+from vibzip.host.recording import Recording, release
 from vibzip.model import commands, node, packets, segments
 from vibzip.model.base import Model
 from vibzip.model.commands import BAUD
@@ -124,6 +124,7 @@ def feed(recording: Recording, description: Description) -> Iterator[node.Sample
     step = segments.segment_length(description.rate, description.geometry.block)
     for number, start in enumerate(range(0, description.length, step)):
         if number % segments.DESCRIPTION_INTERVAL == 0:
+            release(recording.samples)
             yield description.to_bytes()
         scaled = [to_counts(x) for x in recording.samples[start : start + step].T]
         counts = np.stack([channel for channel, _ in scaled], axis=1)

@@ -1,5 +1,6 @@
 """A recording: samples, and what is needed to interpret them."""
 
+import mmap
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,3 +18,15 @@ class Recording:
     rate: float | None = None
     names: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
+
+
+def release(samples: np.ndarray) -> None:
+    """Let go of the pages read so far, if `samples` is a file mapped for reading.
+
+    They would otherwise stay with the process, until it seemed to hold the whole recording.
+    """
+    owner: object = samples
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and hasattr(owner, "madvise") and memoryview(owner).readonly:
+        owner.madvise(mmap.MADV_DONTNEED)

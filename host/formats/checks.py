@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vibzip.host.recording import Recording
+from vibzip.host.recording import Recording, release
 from vibzip.model.errors import InputError
 
 # Up to this many columns are channels, however few the rows: one sample of each must read.
@@ -94,6 +94,7 @@ def _require_finite(table: np.ndarray, names: Sequence[str]) -> None:
     step = max(1, _VALUES_PER_CHUNK // table.shape[1])
     for start in range(0, len(table), step):
         finite = np.isfinite(table[start : start + step])
+        release(table)
         if not finite.all():
             row, column = np.argwhere(~finite)[0]
             raise InputError(

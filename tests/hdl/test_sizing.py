@@ -19,5 +19,5 @@ def test_every_sign_matrix_fits_with_one_multiplier(board):
     for block in (32, 33, 100, 255, 256):
         for size in range(1, block + 1):
             geometry = Geometry(Transform.SIGNS, block, size)
-            assert widest(geometry, board, channels=16).multipliers(geometry) == 1
+            assert widest(geometry, board, board.channels).multipliers(geometry) == 1
             assert simulated(geometry).lanes >= 1

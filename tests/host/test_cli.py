@@ -96,7 +96,7 @@ def make_bad_files(model):
         ("decode newer.vibz", "upgrade"),
         ("decode x.vibz --start 9", "no samples"),
         ("build --board arty", "icebreaker"),
-        ("build --board icebreaker --channels 17", "1 to 16"),
+        ("build --board icebreaker --channels 9", "1 to 8"),
     ],
 )
 def test_bad_input_names_the_cause_and_replaces_nothing(run, model, line, cause):

@@ -125,6 +125,17 @@ def test_no_output_takes_the_place_of_the_model_or_a_recording(model, signal, tm
             vibzip.encode(signal, tmp_path / output, model=tmp_path / "m", rate=RATE)
 
 
+@pytest.mark.parametrize("mode", ["r", "c"])
+def test_a_mapped_file_encodes_as_its_array_does_and_keeps_its_edits(
+    round_trip, signal, tmp_path, mode
+):
+    np.save(tmp_path / "x.npy", signal)
+    mapped, sign = np.load(tmp_path / "x.npy", mmap_mode=mode), -1 if mode == "c" else 1
+    if mode == "c":
+        mapped *= sign
+    assert np.array_equal(round_trip(mapped)[1], round_trip(sign * signal)[1])
+
+
 def test_one_impact_in_a_quiet_second_is_not_flattened(round_trip):
     burst = np.zeros(65_520)
     burst[800:880] = synthetic.gearbox(80)
