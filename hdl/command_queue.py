@@ -56,7 +56,7 @@ class CommandQueue(wiring.Component):
                 m.d.sync += [is_delimiter.eq(self.i.payload == 0), is_first.eq(~begun)]
                 m.d.sync += byte.eq(Mux(at_code, 0, self.i.payload))
                 with m.If(self.i.valid):
-                    m.d.sync += until_code.eq(Mux(at_code, self.i.payload, until_code) - 1)
+                    m.d.sync += until_code.eq(Mux(at_code, self.i.payload, until_code))
                     m.next = "CHECK"
             with m.State("CHECK"):
                 sound = ~is_delimiter | crc_is_sound & at_code
@@ -65,6 +65,7 @@ class CommandQueue(wiring.Component):
                     write.payload.word.eq(Cat(held[-8:], is_delimiter)),
                     overflowed.eq(overflowed | held_count[-1] & full),
                     begun.eq(~is_delimiter),
+                    until_code.eq(until_code - 1),
                 ]
                 with m.If(is_delimiter):
                     m.d.sync += [crc.eq(CRC_START), held_count.eq(0), until_code.eq(0)]

@@ -40,7 +40,10 @@ class Dispatcher(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         samples, notes, load = self.samples, self.notes, self.load
-        m.d.sync += [load.valid.eq(0), self.restart.eq(0)]
+        configure, arguments = Signal(), samples.payload.value
+        m.d.sync += [load.valid.eq(0), self.restart.eq(0), configure.eq(0)]
+        with m.If(configure):
+            m.d.sync += [self.last_channel.eq(arguments[:8]), self.payload_size.eq(arguments[8:])]
         for port in (samples, notes):
             with m.If(port.ready):
                 m.d.sync += port.valid.eq(0)
@@ -105,8 +108,7 @@ class Dispatcher(wiring.Component):
                 ]
                 with m.If(~addressed):
                     m.d.sync += [load.payload.row.eq(low), load.payload.table.eq(byte)]
-                with m.If(opcodes[Opcode.START]):
-                    m.d.sync += [self.last_channel.eq(low), self.payload_size.eq(byte)]
+                m.d.sync += configure.eq(opcodes[Opcode.START])
                 then("LOW")
             with m.State("NOTE_HEADER"), m.If(fresh):
                 m.d.sync += [

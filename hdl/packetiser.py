@@ -43,7 +43,7 @@ class Packetiser(wiring.Component):
         progress, place = Signal(_PROGRESS), Signal(8)
         turn_ended, closed = Signal(), Signal()
         # These look a byte ahead, so that no comparison follows a handshake in its cycle.
-        fills_packet, ends_packet = Signal(), Signal()
+        fills_packet, ends_packet, all_but_last = Signal(), Signal(), Signal(8)
         m.d.comb += [
             write.payload.address.eq(Cat(place, channel)),
             read.payload.address.eq(Cat(place, channel)),
@@ -66,8 +66,9 @@ class Packetiser(wiring.Component):
             with m.State("GATHER"):
                 m.d.comb += [write.valid.eq(self.i.valid), self.i.ready.eq(write.ready)]
                 m.d.comb += write.payload.word.eq(piece.data)
+                m.d.sync += progress.filled.eq(place)
                 with m.If(self.i.valid & write.ready):
-                    m.d.sync += [progress.filled.eq(place), place.eq(place + 1)]
+                    m.d.sync += place.eq(place + 1)
                     m.d.sync += fills_packet.eq(place == all_but_one)
                     m.d.sync += [turn_ended.eq(piece.last), closed.eq(piece.last & piece.closes)]
                     with m.If(fills_packet | piece.last & piece.closes):
@@ -79,19 +80,21 @@ class Packetiser(wiring.Component):
                 kind = Mux(record, Const(Kind.RECORD.value), Const(Kind.SEGMENT.value))
                 flags = Mux(progress.continues, 0, FIRST) | Mux(closed, LAST, 0)
                 m.d.comb += [write.valid.eq(1), write.payload.word.eq(kind | flags | channel)]
-                m.d.sync += ends_packet.eq(0)
+                m.d.sync += [ends_packet.eq(0), all_but_last.eq(progress.filled - 1)]
                 with m.If(write.ready):
-                    m.d.sync += [read.valid.eq(1), progress.filled.eq(progress.filled - 1)]
+                    m.d.sync += read.valid.eq(1)
                     m.next = "SEND"
             with m.State("SEND"), m.If(read.ready):
-                m.d.sync += [place.eq(place + 1), ends_packet.eq(place == progress.filled)]
+                m.d.sync += [place.eq(place + 1), ends_packet.eq(place == all_but_last)]
                 with m.If(ends_packet):
-                    m.d.sync += [read.valid.eq(0), progress.filled.eq(0)]
-                    m.d.sync += progress.continues.eq(~closed)
-                    with m.If(turn_ended):
-                        m.next = "SAVE"
-                    with m.Else():
-                        m.next = "POINT"
+                    m.d.sync += read.valid.eq(0)
+                    m.next = "SENT"
+            with m.State("SENT"):
+                m.d.sync += [progress.filled.eq(0), progress.continues.eq(~closed)]
+                with m.If(turn_ended):
+                    m.next = "SAVE"
+                with m.Else():
+                    m.next = "POINT"
             with m.State("SAVE"):
                 m.d.sync += saved[channel].eq(progress)
                 m.next = "CHOOSE"

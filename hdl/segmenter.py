@@ -72,6 +72,15 @@ class Segmenter(wiring.Component):
             with m.If(valid):
                 m.d.sync += crc.eq(Mux(is_crc, crc[8:], crc_step(zlib.crc32, crc, byte)))
 
+        # A turn's first byte enters the CRC two cycles after RESTORE, so clearing can take the one
+        # between. Both have flags of their own, which keeps the state out of the CRC's logic.
+        restoring, clearing = Signal(), Signal()
+        m.d.sync += clearing.eq(0)
+        with m.If(restoring):
+            m.d.sync += crc.eq(restore.data)
+        with m.If(clearing):
+            m.d.sync += crc.eq(0)
+
         fields = Cat(position, Mux(is_note, 0, self.length.payload))
         turn = Signal(POSITION_BYTES + LENGTH_BYTES, init=1)
         field = reduce(or_, (Mux(on, fields.word_select(n, 8), 0) for n, on in enumerate(turn)))
@@ -97,9 +106,10 @@ class Segmenter(wiring.Component):
                 ]
                 m.d.sync += channel.eq(Mux(self.notes.valid, note.channel, next_channel))
                 with m.If(self.notes.valid | self.i.valid):
+                    m.d.sync += restoring.eq(1)
                     m.next = "RESTORE"
             with m.State("RESTORE"):
-                m.d.sync += crc.eq(Mux(is_open.bit_select(channel, 1), restore.data, 0))
+                m.d.sync += [restoring.eq(0), clearing.eq(~is_open.bit_select(channel, 1))]
                 m.d.sync += closes.eq(Mux(is_note, note.closes, ending))
                 with m.If(is_note):
                     m.next = "NOTE"
