@@ -24,7 +24,7 @@ from vibzip.model import commands, node, packets, segments
 from vibzip.model.base import Model
 from vibzip.model.commands import BAUD
 from vibzip.model.errors import DeviceError, InputError, VibzipWarning
-from vibzip.model.metrics import Metrics, summarise
+from vibzip.model.metrics import Metrics, pooled_prdn, summarise
 from vibzip.model.scaling import to_counts
 from vibzip.model.segments import Assembler, Description
 
@@ -104,7 +104,7 @@ def encode(
                 advance(size)
         if any(error.samples != length for error in errors):
             raise DeviceError(f"bytes from {device} were lost; try a lower --baud or another cable")
-        prd = [summarise(group, 1).prdn for group in (errors, *([error] for error in errors))]
+        prd = [pooled_prdn(errors), *(pooled_prdn([error]) for error in errors)]
         writer.finish(wire_bytes, tuple(prd))
 
     for assessment, channel_prd in zip(assessments, prd[1:], strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 
 from vibzip.model.base import Geometry, Model
 from vibzip.model.cs import Projection
-from vibzip.model.packets import FIRST, LAST, Kind
+from vibzip.model.packets import FIRST, LAST, Kind, pieces
 from vibzip.model.segments import FORMAT_VERSION
 
 BAUD = 1_000_000
@@ -100,21 +100,15 @@ def start(channels: int, payload_size: int) -> Command:
     return Command(Opcode.START, bytes([channels - 1, payload_size]))
 
 
-def _pieces(data: bytes, size: int) -> Iterator[tuple[int, bytes, bool]]:
-    """Each piece's offset, its bytes, and whether it is the final one."""
-    for offset in range(0, len(data), size):
-        yield offset, data[offset : offset + size], offset + size >= len(data)
-
-
 def load(model: Model) -> Iterator[Command]:
     for table, words in parameter_tables(model).items():
-        for offset, piece, _ in _pieces(words.tobytes(), LONGEST_ARGUMENTS - 2):
+        for offset, piece, _ in pieces(words.tobytes(), LONGEST_ARGUMENTS - 2):
             yield Command(Opcode.LOAD, bytes([offset // 2 % 256, table]) + piece)
 
 
 def samples(counts: np.ndarray) -> Iterator[Command]:
     """One segment of every channel, from (samples, channels)."""
-    for _, piece, final in _pieces(counts.astype("<i2").tobytes(), LONGEST_ARGUMENTS):
+    for _, piece, final in pieces(counts.astype("<i2").tobytes(), LONGEST_ARGUMENTS):
         yield Command(Opcode.LAST_SAMPLES if final else Opcode.SAMPLES, piece)
 
 
@@ -124,5 +118,5 @@ def note(channel: int, content: bytes) -> Command:
 
 
 def record(content: bytes) -> Iterator[Command]:
-    for _, piece, final in _pieces(content, LONGEST_ARGUMENTS - 1):
+    for _, piece, final in pieces(content, LONGEST_ARGUMENTS - 1):
         yield Command(Opcode.NOTE, bytes([Kind.RECORD | LAST * final]) + piece)

@@ -62,6 +62,11 @@ class Distortion:
         self.peak = max(self.peak, float(original.max()), -float(original.min()))
 
 
+def pooled_prdn(channels: list[Distortion]) -> float:
+    """Eq. 30 for all channels together, each about its own mean."""
+    return percent_rms(sum(c.error for c in channels), sum(c.variation for c in channels))
+
+
 def summarise(channels: list[Distortion], stored_bytes: int, peak: float | None = None) -> Metrics:
     """The metrics of all channels together, each about its own mean."""
     samples = sum(channel.samples for channel in channels)
@@ -74,7 +79,7 @@ def summarise(channels: list[Distortion], stored_bytes: int, peak: float | None 
     return Metrics(
         cr=cr,
         prd=prd,
-        prdn=percent_rms(error, variation),
+        prdn=pooled_prdn(channels),
         rms=percent_rms(error, samples * peak**2),
         qs=cr / prd if prd else math.inf,
     )

@@ -2,6 +2,7 @@
 
 import binascii
 import enum
+from collections.abc import Iterator
 from numbers import Integral
 
 from cobs import cobs
@@ -39,6 +40,12 @@ def payload_size(packet_size: int) -> int:
     if not isinstance(packet_size, Integral) or packet_size not in SIZES:
         raise InputError(f"--packet must be from {SIZES[0]} to {SIZES[-1]} bytes")
     return packet_size - SEALING_BYTES - 1
+
+
+def pieces(data: bytes, size: int) -> Iterator[tuple[int, bytes, bool]]:
+    """`data` cut to fit packets: each piece's offset, its bytes, and whether it is the last."""
+    for offset in range(0, len(data), size):
+        yield offset, data[offset : offset + size], offset + size >= len(data)
 
 
 def crc16(data: bytes, state: int = CRC_START) -> int:

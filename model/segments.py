@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from vibzip.model.base import Geometry
 from vibzip.model.errors import InputError
-from vibzip.model.packets import CHANNEL_MASK, FIRST, KIND_MASK, LAST, MAX_CHANNELS, Kind
+from vibzip.model.packets import CHANNEL_MASK, FIRST, KIND_MASK, LAST, MAX_CHANNELS, Kind, pieces
 
 FORMAT_VERSION = 1
 POSITION_BYTES = 6
@@ -50,10 +50,8 @@ def trailer(content: bytes, position: int, length: int) -> bytes:
 
 def slices(kind: Kind, channel: int, data: bytes, payload_size: int) -> Iterator[bytes]:
     """The packet bodies that carry a closed segment."""
-    for start in range(0, len(data), payload_size):
-        end = start + payload_size
-        header = kind | channel | FIRST * (start == 0) | LAST * (end >= len(data))
-        yield bytes([header]) + data[start:end]
+    for offset, piece, final in pieces(data, payload_size):
+        yield bytes([kind | channel | FIRST * (offset == 0) | LAST * final]) + piece
 
 
 class Assembler:

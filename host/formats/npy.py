@@ -1,6 +1,6 @@
 """NumPy's .npy files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
@@ -9,6 +9,7 @@ import numpy as np
 
 from vibzip.host.formats.channels import Wanted, choose
 from vibzip.host.formats.checks import as_recording, as_table, numbered
+from vibzip.host.formats.outline import Outline
 from vibzip.host.recording import Recording
 from vibzip.model.errors import InputError
 
@@ -27,14 +28,8 @@ def read(path: Path, rate: float | None, channels: Wanted) -> Recording:
     return as_recording(_columns(table, chosen), rate, [names[i] for i in chosen])
 
 
-def write(
-    file: BinaryIO,
-    chunks: Iterable[np.ndarray],
-    length: int,
-    rate: float,
-    names: Sequence[str],
-    units: Sequence[str],
-) -> None:
+def write(file: BinaryIO, chunks: Iterable[np.ndarray], outline: Outline) -> None:
+    length, names = outline.length, outline.names
     shape = (int(length),) if len(names) == 1 else (int(length), len(names))
     header = {"descr": "<f8", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)

@@ -3,30 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import numpy as np
 
+from vibzip.host.formats.outline import Outline
+
 _ROWS_PER_WRITE = 8192
 
 
-def write(
-    file: BinaryIO,
-    chunks: Iterable[np.ndarray],
-    length: int,
-    rate: float,
-    names: Sequence[str],
-    units: Sequence[str],
-    first: int,
-) -> None:
+def write(file: BinaryIO, chunks: Iterable[np.ndarray], outline: Outline) -> None:
+    _, rate, names, units, position = outline
     header = io.StringIO()
     headings = [_heading(name, unit) for name, unit in zip(names, units, strict=True)]
     csv.writer(header, lineterminator="\n").writerow(["time [s]", *headings])
     # Without a byte-order mark, Excel garbles units such as m/s².
     file.write(header.getvalue().encode("utf-8" if header.getvalue().isascii() else "utf-8-sig"))
     row_format = ",".join(["%r"] * (1 + len(names))) + "\n"
-    position = first
     for chunk in chunks:
         for start in range(0, len(chunk), _ROWS_PER_WRITE):
             part = chunk[start : start + _ROWS_PER_WRITE]

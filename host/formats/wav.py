@@ -1,11 +1,12 @@
 """WAV files of 32-bit floats, in the recording's own units."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import BinaryIO
 
 import numpy as np
 
+from vibzip.host.formats.outline import Outline
 from vibzip.model.errors import InputError
 
 # Packed here because scipy cannot stream and the standard library writes no floats.
@@ -14,14 +15,8 @@ _IEEE_FLOAT = 3
 _CURE = "write .npy or .csv instead"
 
 
-def write(
-    file: BinaryIO,
-    chunks: Iterable[np.ndarray],
-    length: int,
-    rate: float,
-    names: Sequence[str],
-    units: Sequence[str],
-) -> None:
+def write(file: BinaryIO, chunks: Iterable[np.ndarray], outline: Outline) -> None:
+    length, rate, names = outline.length, outline.rate, outline.names
     frame_bytes = 4 * len(names)
     data_bytes = length * frame_bytes
     if _HEADER.size + data_bytes >= 1 << 32:

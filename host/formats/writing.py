@@ -1,15 +1,17 @@
 """Write a recording to a file, in the format that its extension names."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from vibzip.host.formats import npy, text_out, wav
 from vibzip.host.formats.checks import checked_rate
+from vibzip.host.formats.outline import Outline
 from vibzip.host.output import PathLike, replacing
 from vibzip.model.errors import InputError
+
+_WRITERS = {".npy": npy.write, ".csv": text_out.write, ".wav": wav.write}
 
 
 def write(
@@ -26,17 +28,12 @@ def write(
 
     The file appears whole or not at all. A time column starts at the sample number `first`.
     """
-    writers: dict[str, Callable[..., None]] = {
-        ".npy": npy.write,
-        ".csv": partial(text_out.write, first=first),
-        ".wav": wav.write,
-    }
-    writer = writers.get(Path(path).suffix.lower())
+    writer = _WRITERS.get(Path(path).suffix.lower())
     if writer is None:
-        raise InputError(f"cannot write {path}: end its name in one of {', '.join(writers)}")
-    rate = checked_rate(rate)
+        raise InputError(f"cannot write {path}: end its name in one of {', '.join(_WRITERS)}")
+    outline = Outline(length, checked_rate(rate), names, units, first)
     with replacing(path) as file:
-        writer(file, _counted(chunks, length, len(names)), length, rate, names, units)
+        writer(file, _counted(chunks, length, len(names)), outline)
 
 
 def _counted(chunks: Iterable[np.ndarray], length: int, channels: int) -> Iterator[np.ndarray]:
