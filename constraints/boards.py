@@ -54,9 +54,8 @@ class Board:
     """With none, the design runs straight from the crystal."""
     tuned_pll: Pll
     """The tuned codecs' datapath is built to be small, and runs at half the clock."""
-    core_pll: Pll
     tuned_core_pll: Pll
-    """The same two for a core, which may fill the device, and is there to show its limit."""
+    """For their core, which has no UART to suit and is there to show the device's limit."""
     channels: int
     """The most that it has the logic for."""
     multipliers: int
@@ -96,8 +95,8 @@ class Board:
         return "vibzip.bin" if self.is_ice40 else "vibzip.bit"
 
     def clocked(self, *, tuned: bool, core: bool = False, slowest: bool = False) -> "Board":
-        plls = (self.core_pll, self.tuned_core_pll) if core else (self.pll, self.tuned_pll)
-        return replace(self, pll=None if slowest else plls[tuned])
+        tuned_pll = self.tuned_core_pll if core else self.tuned_pll
+        return replace(self, pll=None if slowest else tuned_pll if tuned else self.pll)
 
     def platform(self) -> Any:
         module, name = self.platform_class.split(".")
@@ -113,7 +112,6 @@ _ICEBREAKER = Board(
     crystal_hz=12e6,
     pll=Ice40Pll(0, 63, 4, 1),
     tuned_pll=Ice40Pll(0, 63, 5, 1),
-    core_pll=Ice40Pll(0, 63, 4, 1),
     tuned_core_pll=Ice40Pll(0, 63, 5, 1),
     channels=8,
     multipliers=8,
@@ -138,8 +136,7 @@ _ULX3S = Board(
     crystal_hz=25e6,
     pll=Ecp5Pll(1, 4, 6),
     tuned_pll=Ecp5Pll(1, 2, 12),
-    core_pll=Ecp5Pll(1, 4, 6),
-    tuned_core_pll=Ecp5Pll(2, 5, 10),
+    tuned_core_pll=Ecp5Pll(5, 14, 9),
     channels=16,
     multipliers=28,
     block_rams=56,
@@ -169,11 +166,10 @@ BOARDS = {
         _ULX3S,
         platform_class="ulx3s.ULX3S_85F_Platform",
         part="LFE5U-85F-6CABGA381",
-        core_pll=Ecp5Pll(5, 16, 7),
         multipliers=156,
         block_rams=208,
         encoders=6,
-        tuned_encoders=8,
+        tuned_encoders=12,
         floor=ECP5_85F,
     ),
     "orangecrab": replace(
@@ -185,7 +181,6 @@ BOARDS = {
         crystal_hz=48e6,
         pll=Ecp5Pll(1, 2, 6),
         tuned_pll=Ecp5Pll(1, 1, 12),
-        core_pll=Ecp5Pll(1, 2, 6),
         tuned_core_pll=Ecp5Pll(3, 4, 9),
     ),
 }

@@ -11,14 +11,7 @@ from vibzip.hdl.core_sizing import Width, widest_core
 from vibzip.hdl.flow import Flow
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.sensing.node import SerialSensorNode
-from vibzip.hdl.sizing import (
-    SPRAM_WORDS,
-    USUAL_CHANNELS,
-    block_rams,
-    narrowest,
-    tuned_cycles,
-    widest,
-)
+from vibzip.hdl.sizing import SPRAM_WORDS, block_rams, narrowest, tuned_cycles, widest
 from vibzip.hdl.top import Design, Top
 from vibzip.model import packets
 from vibzip.model.base import Geometry, Model, Transform
@@ -58,8 +51,7 @@ def plan(
     if core and not smallest:
         width = widest_core(geometry, board, channels)
     else:
-        fit = narrowest if smallest else widest
-        width = Width(fit(geometry, board, USUAL_CHANNELS if channels is None else channels))
+        width = Width((narrowest if smallest else widest)(geometry, board, channels))
     return board.clocked(tuned=geometry.is_tuned, core=core, slowest=smallest), width
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from vibzip.constraints.boards import Board
 from vibzip.hdl import sizing
-from vibzip.hdl.sizing import PACKET_QUEUE, SEALER_RING, USUAL_CHANNELS, Size, widest
+from vibzip.hdl.sizing import PACKET_QUEUE, SEALER_RING, Size, check_channels, widest
 from vibzip.model.base import Geometry, Transform
 from vibzip.model.errors import InputError
-from vibzip.model.packets import MAX_CHANNELS
 
 SHARERS = 4
 """Tuned `aedcst` encoders to a matrix. Each needs it for less than a quarter of its time."""
@@ -73,9 +72,9 @@ def widest_core(geometry: Geometry, board: Board, channels: int | None = None) -
 
     By default each has one of its own, and a lone one has a node's three.
     """
-    if channels is not None and not 1 <= channels <= MAX_CHANNELS:
-        raise InputError(f"--channels must be from 1 to {MAX_CHANNELS}")
+    if channels is not None:
+        check_channels(channels)
     for encoders in range(board.tuned_encoders if geometry.is_tuned else board.encoders, 1, -1):
         if width := _fitting(geometry, board, channels or encoders, encoders):
             return width
-    return Width(widest(geometry, board, channels or USUAL_CHANNELS))
+    return Width(widest(geometry, board, channels))

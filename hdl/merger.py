@@ -8,7 +8,7 @@ from amaranth.utils import exact_log2
 
 from vibzip.hdl.memory import drain_ring, ram
 from vibzip.hdl.sizing import PACKET_QUEUE
-from vibzip.hdl.streams import BYTE, SkidBuffer, fires, register, select, sink, source
+from vibzip.hdl.streams import BYTE, SkidBuffer, fires, register, sink, source, take_turns
 
 _SLACK_BITS = 3
 """The queue's last places are kept for the cycles that its test for room lags."""
@@ -65,17 +65,9 @@ class Merger(wiring.Component):
         m = Module()
         m.submodules.skid = skid = SkidBuffer(BYTE)
         wiring.connect(m, skid.o, wiring.flipped(self.o))
-        turn, sending = Signal(len(self._queues), init=1), Signal()
         for number, (queue, given) in enumerate(zip(self._queues, self.i, strict=True)):
             m.submodules[f"queue_{number}"] = queue
             wiring.connect(m, wiring.flipped(given), queue.i)
-            m.d.comb += queue.o.ready.eq(turn[number] & skid.i.ready)
-        outputs = [(flag, queue.o) for flag, queue in zip(turn, self._queues, strict=True)]
-        m.d.comb += skid.i.valid.eq(select(*((flag, o.valid) for flag, o in outputs)))
-        m.d.comb += skid.i.payload.eq(select(*((flag, o.payload) for flag, o in outputs)))
-
-        with m.If(fires(skid.i)):
-            m.d.sync += sending.eq(~skid.i.payload.last)
-        with m.If(Mux(skid.i.valid, skid.i.ready & skid.i.payload.last, ~sending)):
-            m.d.sync += turn.eq(turn.rotate_left(1))
+        _, valid, byte = take_turns(m, [queue.o for queue in self._queues], skid.i.ready)
+        m.d.comb += [skid.i.valid.eq(valid), skid.i.payload.eq(byte)]
         return m

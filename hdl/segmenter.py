@@ -1,15 +1,13 @@
 """Blocks of bytes into segments: which channel they are, where they stand, and their checksum."""
 
 import zlib
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.streams import BYTE, SkidBuffer, count, linear_logic, register, sink, source
+from vibzip.hdl.streams import BYTE, SkidBuffer, count, linear_logic, register, select, sink, source
 from vibzip.model.packets import MAX_CHANNELS
 from vibzip.model.segments import CRC_BYTES, LENGTH_BYTES, POSITION_BYTES
 
@@ -110,7 +108,7 @@ class Segmenter(wiring.Component):
 
         fields = Cat(position, Mux(is_record, 0, self.length.payload))
         turn = Signal(POSITION_BYTES + LENGTH_BYTES, init=1)
-        field = reduce(or_, (Mux(on, fields.word_select(n, 8), 0) for n, on in enumerate(turn)))
+        field = select(*((on, fields.word_select(n, 8)) for n, on in enumerate(turn)))
 
         # Flags of their own choose the byte, which keeps the state out of its logic too.
         in_fields, given = Signal(), Mux(is_note, self.notes.payload.data, self.pieces.payload.data)

@@ -38,6 +38,11 @@ Memory = tuple[int, int]
 """Its depth and width."""
 
 
+def check_channels(channels: int) -> None:
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise InputError(f"--channels must be from 1 to {MAX_CHANNELS}")
+
+
 @dataclass(frozen=True)
 class Size:
     """An encoder's bytes are the same at every size. `engines` are the DCST's, if it has one."""
@@ -51,8 +56,7 @@ class Size:
     """Another: whether it spends some 500 cells on `Logarithms` and a quicker `RangeCoder`."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.channels <= MAX_CHANNELS:
-            raise InputError(f"--channels must be from 1 to {MAX_CHANNELS}")
+        check_channels(self.channels)
 
     @property
     def transform_multipliers(self) -> int:
@@ -181,8 +185,9 @@ def _fitting(geometry: Geometry, board: Board, channels: int) -> Size | None:
     return None
 
 
-def widest(geometry: Geometry, board: Board, channels: int) -> Size:
+def widest(geometry: Geometry, board: Board, channels: int | None = None) -> Size:
     """The fastest encoder of this geometry that the board holds."""
+    channels = USUAL_CHANNELS if channels is None else channels
     if not 1 <= channels <= board.channels:
         raise InputError(f"--channels must be from 1 to {board.channels} on this board")
     if geometry.transform == Transform.AEDCST:
@@ -199,7 +204,7 @@ def widest(geometry: Geometry, board: Board, channels: int) -> Size:
     )
 
 
-def narrowest(geometry: Geometry, board: Board, channels: int) -> Size:
+def narrowest(geometry: Geometry, board: Board, channels: int | None = None) -> Size:
     """The encoder with the fewest cells and multipliers."""
     size = widest(geometry, board, channels)
     return replace(size, lanes=min(size.lanes, 1), engines=min(size.engines, 1), roomy=False)

@@ -1,6 +1,6 @@
 """Stream types and the small parts that every stage is made with."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import pairwise
 from operator import or_
@@ -73,6 +73,24 @@ def any_of(values: Iterable[Any]) -> Any:
 def select(*choices: tuple[Any, Any]) -> Any:
     """The value whose flag is high, or 0. No two are high at once."""
     return any_of(Mux(flag, value, 0) for flag, value in choices)
+
+
+def take_turns(m: Module, inputs: Sequence[Any], ready: Any) -> tuple[Signal, Signal, Any]:
+    """Serve the streams round-robin, each up to its next `last`, while the taker is `ready`.
+
+    Returns a flag for each stream, and the `valid` and the payload of the one whose turn it is.
+    Passing over an idle stream takes a cycle.
+    """
+    turn, begun = Signal(len(inputs), init=1), Signal()
+    valid, payload = Signal(), Signal.like(inputs[0].payload, name="payload")
+    m.d.comb += valid.eq(select(*zip(turn, (i.valid for i in inputs), strict=True)))
+    m.d.comb += payload.eq(select(*zip(turn, (i.payload for i in inputs), strict=True)))
+    m.d.comb += [i.ready.eq(own & ready) for own, i in zip(turn, inputs, strict=True)]
+    with m.If(valid & ready):
+        m.d.sync += begun.eq(~payload.last)
+    with m.If(Mux(valid, ready & payload.last, ~begun)):
+        m.d.sync += turn.eq(turn.rotate_left(1))
+    return turn, valid, payload
 
 
 def lookup(m: Module, index: Value, entries: Iterable[int], shape: Any) -> Signal:

@@ -1,7 +1,5 @@
 """What a sensor node says beside its samples: records, and the notes that open its segments."""
 
-from functools import reduce
-from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -11,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from vibzip.hdl.memory import ram
 from vibzip.hdl.segmenter import PIECE
 from vibzip.hdl.sensing.reader import FAULT
-from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
+from vibzip.hdl.streams import PARAMETER, WORD, fires, select, sink, source, writes_to
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.commands import Table
 from vibzip.model.reports import FIXED_BYTES, REPORT_BYTES
@@ -78,9 +76,9 @@ class Reporter(wiring.Component):
         entry, out = _ENTRY(read.data), self.o.payload
         fields = [(self.ticks[n : n + 8], timed) for n in range(0, len(self.ticks), 8)]
         fields += [(self.dropped[:8], 1), (self.dropped[8:], 1), (self.fault, 1)]
-        chosen = (Mux((entry.field == n) & on, x, 0) for n, (x, on) in enumerate(fields, 1))
+        chosen = (((entry.field == n) & on, x) for n, (x, on) in enumerate(fields, 1))
         m.d.comb += [
-            out.data.eq(reduce(or_, chosen, entry.byte)),
+            out.data.eq(entry.byte | select(*chosen)),
             out.last.eq(entry.last),
             out.record.eq(~entry.note),
             out.closes.eq(~entry.note),

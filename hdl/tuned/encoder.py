@@ -1,11 +1,13 @@
 """The tuned encoder: the controller, its units, and the work memory that they share."""
 
+from functools import lru_cache
 from typing import Any
 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import wiring
 
 from vibzip.hdl.controller import Controller, compile_program
+from vibzip.hdl.controller.instructions import Program
 from vibzip.hdl.encoder import encoder_ports
 from vibzip.hdl.framer import Framer
 from vibzip.hdl.memory import at_most, single_port
@@ -18,7 +20,7 @@ from vibzip.hdl.tuned.range_coder import RangeCoder
 from vibzip.hdl.tuned.sweeper import Sweeper
 from vibzip.hdl.tuned.transformer import BORROWING_PORTS, Transformer
 from vibzip.hdl.tuned.trellis import Trellis
-from vibzip.hdl.tuned.unit import Unit, lengths
+from vibzip.hdl.tuned.unit import Operation, Unit, lengths
 from vibzip.model.base import Transform
 from vibzip.model.commands import Table
 from vibzip.model.tuned import frames
@@ -26,6 +28,12 @@ from vibzip.model.tuned.encoder import first_words
 from vibzip.model.tuned.firmware import program
 from vibzip.model.tuned.layout import SHORTEST_BITS
 from vibzip.model.tuned.setup import Setup, region_bits
+
+
+@lru_cache(maxsize=1)
+def _firmware(operations: tuple[Operation, ...], words: tuple[int, ...]) -> Program:
+    """All the encoders of a core have the same."""
+    return compile_program(program.main, operations, words)
 
 
 class TunedEncoder(wiring.Component):
@@ -47,8 +55,7 @@ class TunedEncoder(wiring.Component):
         self._framer = framer or Framer(size.channels, in_ram=size.crcs_in_ram)
         self._region_bits = region_bits(setup.geometry)
         self.operations = program.OPERATIONS + Logarithms.OPERATIONS * size.roomy
-        code = compile_program(program.main, self.operations, first_words(setup).tolist())
-        self.controller = Controller(code)
+        self.controller = Controller(_firmware(self.operations, tuple(first_words(setup).tolist())))
         super().__init__(encoder_ports(size.channels) | (BORROWING_PORTS if borrows else {}))
 
     def elaborate(self, platform: Any) -> Module:

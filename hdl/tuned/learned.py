@@ -19,6 +19,7 @@ from vibzip.hdl.streams import (
     select,
     sink,
     source,
+    take_turns,
 )
 from vibzip.model.aedcst import LATENT
 from vibzip.model.commands import rounding_biases
@@ -87,13 +88,13 @@ class SharedLearned(wiring.Component):
     """
 
     def __init__(self, model: Folded, size: Size, users: int) -> None:
-        self.learned = Learned(model, size)
+        self._learned = Learned(model, size)
         streams = {"i": sink(SAMPLE).array(users), "o": source(WORD).array(users)}
         super().__init__({**streams, "load": sink(PARAMETER, always_ready=True)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.learned = learned = self.learned
+        m.submodules.learned = learned = self._learned
         m.submodules.inlet = inlet = SkidBuffer(WORD)
         m.submodules.owners = owners = fifo.SyncFIFOBuffered(
             width=len(self.i), depth=_BLOCKS_UNDER_WAY
@@ -101,22 +102,15 @@ class SharedLearned(wiring.Component):
         wiring.connect(m, wiring.flipped(self.load), learned.load)
         chain(m, inlet, learned)
 
-        turn, begun, taken = Signal(len(self.i), init=1), Signal(), Signal(range(LATENT))
         # A block's owner is noted as it ends, so room that is a few cycles old will do.
-        room, offered, word = Signal(), Signal(), Signal(SAMPLE)
+        room, taken = Signal(), Signal(range(LATENT))
         m.d.sync += room.eq(owners.w_rdy)
-        m.d.comb += offered.eq(select(*zip(turn, (i.valid for i in self.i), strict=True)))
-        m.d.comb += word.eq(select(*zip(turn, (i.payload for i in self.i), strict=True)))
+        turn, offered, word = take_turns(m, self.i, room & inlet.i.ready)
         m.d.comb += [inlet.i.valid.eq(offered & room), inlet.i.payload.eq(word.value)]
-        m.d.comb += [
-            i.ready.eq(own & room & inlet.i.ready) for own, i in zip(turn, self.i, strict=True)
-        ]
         m.d.sync += [owners.w_en.eq(0), owners.w_data.eq(turn)]
         with m.If(fires(inlet.i)):
             count(m, taken, LATENT - 1)
-            m.d.sync += [begun.eq(~word.last), owners.w_en.eq(taken == LATENT - 1)]
-        with m.If(fires(inlet.i) & word.last | ~begun & ~offered):
-            m.d.sync += turn.eq(turn.rotate_left(1))
+            m.d.sync += owners.w_en.eq(taken == LATENT - 1)
 
         given, wanted = Signal(range(LATENT)), []
         for number, o in enumerate(self.o):

@@ -66,7 +66,7 @@ def test_cs_builds_in_the_memory_foreseen(board, geometry, dsps, tmp_path):
 
 @pytest.mark.slow
 def test_a_missed_clock_fails_and_keeps_the_old_bitstream(tmp_path, monkeypatch):
-    overclocked = replace(BOARDS["icebreaker"], core_pll=Ice40Pll(0, 63, 3, 1), lanes=1)
+    overclocked = replace(BOARDS["icebreaker"], pll=Ice40Pll(0, 63, 3, 1), lanes=1)
     monkeypatch.setitem(BOARDS, "icebreaker", overclocked)
     (tmp_path / "vibzip.bin").write_bytes(b"good")
     with pytest.raises(vibzip.ToolError, match=r"timing is missed: .* MHz of 96"):

@@ -50,7 +50,7 @@ def test_logarithms():
         (FOLDED, SMALL, None, 4, 4),
         (FOLDED, SMALL, 3, 3, 3),
         (FOLDED, SMALL, 8, 2, 8),
-        (FOLDED, LARGE, None, 8, 8),
+        (FOLDED, LARGE, None, 12, 12),
     ],
     ids=str,
 )
