@@ -9,39 +9,39 @@ from typing import TYPE_CHECKING, Any
 from vibzip.model.errors import DeviceError, InputError, ToolError, VibzipError, VibzipWarning
 
 if TYPE_CHECKING:
-    from vibzip.host.building import build
+    from vibzip.host.decoding.reader import decode, open
     from vibzip.host.encoding import encode
-    from vibzip.host.exporting import export
-    from vibzip.host.flashing import flash
     from vibzip.host.formats.reading import read
-    from vibzip.host.info import Info
+    from vibzip.host.gateware.building import build
+    from vibzip.host.gateware.exporting import export
+    from vibzip.host.gateware.flashing import flash
     from vibzip.host.live.doctor import doctor
     from vibzip.host.live.recording import record
     from vibzip.host.model_file import load_model, save_model
-    from vibzip.host.reader import decode, open
     from vibzip.host.recording import Recording
     from vibzip.host.report import report
     from vibzip.host.training import train
+    from vibzip.host.vibz.info import Info
     from vibzip.model.base import Model
     from vibzip.model.metrics import metrics
 
 _HOMES = {
     "Model": "model.base",
-    "Info": "host.info",
+    "Info": "host.vibz.info",
     "Recording": "host.recording",
-    "build": "host.building",
-    "decode": "host.reader",
+    "build": "host.gateware.building",
+    "decode": "host.decoding.reader",
     "encode": "host.encoding",
     "load_model": "host.model_file",
     "metrics": "model.metrics",
-    "open": "host.reader",
+    "open": "host.decoding.reader",
     "read": "host.formats.reading",
     "save_model": "host.model_file",
     "report": "host.report",
     "record": "host.live.recording",
     "doctor": "host.live.doctor",
-    "export": "host.exporting",
-    "flash": "host.flashing",
+    "export": "host.gateware.exporting",
+    "flash": "host.gateware.flashing",
     "train": "host.training",
 }
 __all__ = [

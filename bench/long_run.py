@@ -22,9 +22,8 @@ from pathlib import Path
 import numpy as np
 
 import vibzip
-from vibzip.host import model_file
 from vibzip.host.live.recording import record
-from vibzip.model import node, packets, segments, synthetic
+from vibzip.model import node, packets, segments, serialised, synthetic
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.reports import TIMED_SAMPLES
 from vibzip.model.sensors import SENSORS
@@ -40,9 +39,9 @@ _DISTINCT_SEGMENTS = 16
 def stream() -> Iterator[bytes]:
     """Each second's bytes from an IIS3DWB on the synthetic gearbox."""
     sensor, model = SENSORS["iis3dwb"], generic.mdct()
-    setup, name = Setup(model=model, rate=sensor.rate), model_file.to_bytes(model)
+    setup, name = Setup(model=model, rate=sensor.rate), serialised.to_bytes(model)
     station = Station(
-        sensor=sensor, range_g=16, setup=setup, fingerprint=model_file.fingerprint(name)
+        sensor=sensor, range_g=16, setup=setup, fingerprint=serialised.fingerprint(name)
     )
     length, size = station.segment_length, packets.payload_size(packets.DEFAULT_SIZE)
     g = np.stack(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vibzip.constraints import boards
 from vibzip.hdl.sizing import USUAL_CHANNELS, widest
 from vibzip.host import aedcst_training, cs_training
-from vibzip.host.bursts import read_bursts
+from vibzip.host.decoding.bursts import read_bursts
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording

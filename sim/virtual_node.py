@@ -10,16 +10,11 @@ from contextlib import AbstractContextManager, closing, contextmanager
 import numpy as np
 from scipy.signal import resample
 
-from vibzip.host import model_file
 from vibzip.model import commands, packets, sensors, synthetic
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError
-from vibzip.model.raw import Raw
+from vibzip.model.loading import station_for
 from vibzip.model.sensors import Sensor
-from vibzip.model.station import Station
-from vibzip.model.tuned import generic
-from vibzip.model.tuned.models import Tuned
-from vibzip.model.tuned.setup import Setup
 from vibzip.sim.board import SimulatedBoard, board_library
 from vibzip.sim.ports import Pty, Socket
 from vibzip.sim.sensors import Condition, SimulatedSensor, three_axes
@@ -33,21 +28,6 @@ _GEARBOX_SECONDS = 5
 
 def simulated_clock(sensor: Sensor) -> float:
     return round(_CYCLES_PER_SAMPLE * sensor.rate, -4)
-
-
-def station_for(sensor: Sensor, model: Model | None = None) -> Station:
-    """`model` is a tuned one, `Raw`, a `Setup` or a `Station`; by default the generic `mdct`."""
-    model = generic.mdct() if model is None else model
-    if isinstance(model, Station):
-        return model
-    if isinstance(model, Tuned):
-        model = Setup(model=model, rate=sensor.rate, prd=model.prd)
-    if not isinstance(model, Setup | Raw):
-        raise InputError("a sensor node runs mdct, the tuned aedcst or raw")
-    fingerprint = model_file.name_of(model.model if isinstance(model, Setup) else model)
-    return Station(
-        sensor=sensor, range_g=sensor.default_range, setup=model, fingerprint=fingerprint
-    )
 
 
 def _gearbox(rate: float) -> np.ndarray:
@@ -84,7 +64,7 @@ class VirtualNode:
 
     `clock_error` is the share by which the sensor's clock is fast. It then takes more samples of
     the same vibration. In both directions, each byte is lost with the probability `drop`, has a bit
-    flipped with `corrupt`, and is `delay` seconds late. See `station_for` for `model`.
+    flipped with `corrupt`, and is `delay` seconds late. `model` is a tuned one or `Raw`.
 
     Its time passes only while it serves, as fast as the machine allows but no faster than ours.
     """
@@ -115,16 +95,13 @@ class VirtualNode:
             values = resample(values, max(round(len(values) * (1 + clock_error)), 1))
 
         # One compiled node serves for every station that it holds, and is loaded as it boots.
-        usual, clock_hz = station_for(part), simulated_clock(station.sensor)
-        alike = (usual.sensor, usual.range_g) == (station.sensor, station.range_g)
-        built = usual if alike and usual.geometry.holds(station.geometry) else station
+        usual, clock_hz = station_for(part), simulated_clock(part)
+        built = usual if usual.geometry.holds(station.geometry) else station
         self._must_load = list(commands.load(built)) != list(commands.load(station))
         library = board_library(built, clock_hz, say)
         self._sensor = SimulatedSensor(sensor, values, clock_error)
-        self._board, self._lock = (
-            SimulatedBoard(library, clock_hz, self._sensor, baud),
-            threading.Lock(),
-        )
+        self._board = SimulatedBoard(library, clock_hz, self._sensor, baud)
+        self._lock = threading.Lock()
         self._lines = [_Line(drop, corrupt, delay, [seed, way]) for way in range(2)]
         self._boot()
 

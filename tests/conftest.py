@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vibzip.host.demo import gearbox_model
+from vibzip.host.gearbox import gearbox_model
 from vibzip.model import synthetic
 
 

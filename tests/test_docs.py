@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vibzip.host import container, grammar
-from vibzip.host.stored import Coded
+from vibzip.host.cli import grammar
+from vibzip.host.vibz import container
+from vibzip.host.vibz.stored import Coded
 from vibzip.model import node, packets, raw, rle, synthetic
 from vibzip.model.binary_scaling import to_binary_counts
 from vibzip.model.scaling import Scaling

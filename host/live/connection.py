@@ -6,10 +6,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Self
 
-from vibzip.host.link import Link, Pipe, is_acknowledgement
 from vibzip.host.serial_pipe import SerialPipe
 from vibzip.model.commands import Acknowledgement
 from vibzip.model.errors import DeviceError
+from vibzip.model.link import Link, Pipe, is_acknowledgement
 from vibzip.model.packets import LAST, SEALING_BYTES, SIZES
 from vibzip.model.segments import Assembler, Segment
 

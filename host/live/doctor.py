@@ -3,18 +3,18 @@
 import time
 from collections.abc import Iterator
 
-from vibzip.host.archive import family
-from vibzip.host.boot import Boot
-from vibzip.host.journal import Stamp
-from vibzip.host.link import require_able
 from vibzip.host.live.connection import Connection
 from vibzip.host.live.findings import Finding, Findings, judge_load, judge_sensor
 from vibzip.host.live.wishes import NoSensor, Wishes
-from vibzip.host.stored import Verbatim
-from vibzip.host.tally import Tally
+from vibzip.host.vibz.boot import Boot
+from vibzip.host.vibz.journal import Stamp
+from vibzip.host.vibz.stored import Verbatim
+from vibzip.host.vibz.tally import Tally
+from vibzip.host.vibz.writer import family
 from vibzip.model.base import Geometry
 from vibzip.model.commands import BAUD, Acknowledgement
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.link import require_able
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW
 from vibzip.model.segments import split_record

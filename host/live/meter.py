@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vibzip.host.boot import Boot
-from vibzip.host.info import SegmentInfo
-from vibzip.host.journal import DROPPED_COUNTS, MEANINGS, clips, iso, sensor_of
+from vibzip.host.vibz.boot import Boot
+from vibzip.host.vibz.info import SegmentInfo
+from vibzip.host.vibz.journal import DROPPED_COUNTS, MEANINGS, clips, iso, sensor_of
 from vibzip.model.reports import Fault, Report
 
 _REDRAW_SECONDS = 0.2

@@ -4,13 +4,13 @@ import math
 import warnings
 from collections.abc import Callable
 
-from vibzip.host import model_file
-from vibzip.host.archive import family
-from vibzip.host.boot import Boot
 from vibzip.host.live.meter import Meter
 from vibzip.host.live.shelf import Shelf
-from vibzip.host.stored import Verbatim
-from vibzip.host.tally import segment_info
+from vibzip.host.vibz.boot import Boot
+from vibzip.host.vibz.stored import Verbatim
+from vibzip.host.vibz.tally import segment_info
+from vibzip.host.vibz.writer import family
+from vibzip.model import serialised
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.packets import Kind
@@ -105,5 +105,5 @@ class Recorder:
                 self._lacking.add(description.model)
                 self._meter.event(lack)
                 warnings.warn(lack, VibzipWarning, stacklevel=1)
-        stored = model_file.to_bytes(model) if model else None
+        stored = serialised.to_bytes(model) if model else None
         self._shelf.begin(boot.record, self._stamp, stored, origin)

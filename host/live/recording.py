@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from numbers import Real
 
 from vibzip.host import model_file
-from vibzip.host.boot import Boot
-from vibzip.host.journal import explain
 from vibzip.host.live.connection import Connection, Stopped
 from vibzip.host.live.meter import Meter, Summary
 from vibzip.host.live.recorder import Recorder
 from vibzip.host.live.shelf import Shelf
 from vibzip.host.live.wishes import Wishes
 from vibzip.host.output import PathLike
+from vibzip.host.vibz.boot import Boot
+from vibzip.host.vibz.journal import explain
 from vibzip.model.base import Model
 from vibzip.model.commands import BAUD, Acknowledgement
 from vibzip.model.errors import DeviceError, InputError

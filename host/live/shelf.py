@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from vibzip.host.archive import SensorWriter
 from vibzip.host.output import PathLike
-from vibzip.host.stored import Verbatim
+from vibzip.host.vibz.stored import Verbatim
+from vibzip.host.vibz.writer import SensorWriter
 from vibzip.model.errors import InputError, VibzipError
 from vibzip.model.segments import Segment
 

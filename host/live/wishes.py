@@ -3,14 +3,15 @@
 import time
 from dataclasses import dataclass
 
-from vibzip.host import model_file, stations
-from vibzip.host.journal import sensor_of
-from vibzip.host.link import require_able
+from vibzip.host import model_file
 from vibzip.host.live.connection import Connection
-from vibzip.model import commands, packets
+from vibzip.host.vibz.journal import sensor_of
+from vibzip.model import commands, packets, serialised
 from vibzip.model.base import Geometry, Model, Transform
 from vibzip.model.commands import Acknowledgement
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.link import require_able
+from vibzip.model.loading import require_sensing, station_for
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW, Raw
 from vibzip.model.reports import REPORT_BYTES, Report
@@ -41,25 +42,21 @@ class Wishes:
         if self.packet is not None:
             packets.payload_size(self.packet)
         if self.model or self.codec:
-            geometry = model_file.choose_model(self.model, self.codec).geometry
-            if not (geometry.is_tuned or geometry == RAW):
-                raise InputError(
-                    f"a sensor node runs mdct, the tuned aedcst or raw, not {geometry}"
-                )
+            require_sensing(model_file.choose_model(self.model, self.codec))
 
     def are_met(self, description: Description) -> bool:
         """A stream does not state its quality or its cap, so those are never taken for met."""
         if (self.prd, self.bitrate, self.packet) != (None, None, None):
             return False
         if self.model:
-            return model_file.name_of(self.model) == description.model
+            return serialised.fingerprint_of(self.model) == description.model
         return self.codec in (None, description.geometry.codec)
 
     def model_of(self, description: Description) -> Model | None:
         """The one that decodes such a stream, if it is at hand."""
-        if self.model and model_file.name_of(self.model) == description.model:
+        if self.model and serialised.fingerprint_of(self.model) == description.model:
             return self.model
-        return model_file.built_in(description)
+        return serialised.built_in(description)
 
     def _choose(self, built: Geometry, streaming: Description | None) -> Model:
         if self.model:
@@ -68,7 +65,7 @@ class Wishes:
             return model_file.choose_model(None, self.codec)
         keeps = streaming and not self.codec
         if streaming and keeps and (streaming.geometry != RAW or not (self.prd or self.bitrate)):
-            if model := model_file.built_in(streaming):
+            if model := serialised.built_in(streaming):
                 return model
             raise InputError(
                 f"the node runs the trained model {streaming.model.hex()}, and changing its "
@@ -96,11 +93,16 @@ class Wishes:
         if not (sensor := sensor_of(report)):
             raise DeviceError("the node has a sensor that this vibzip does not know; upgrade it")
 
-        station = stations.station(
-            sensor, report.range_g, model, payload_size, self.prd, self.bitrate
+        station = station_for(
+            sensor,
+            model,
+            range_g=report.range_g,
+            payload_size=payload_size,
+            prd=self.prd,
+            bitrate=self.bitrate,
         )
         connection.link.greet(commands.start_station(station, payload_size))
-        connection.link.instruct(commands.configure(station, payload_size))
+        connection.link.instruct(commands.configure(station))
         return station
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vibzip.host.info import Info
+from vibzip.host.vibz.info import Info
 from vibzip.model import packets
 from vibzip.model.fixed import WORD_BITS
 

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import checked_rate, to_recording
 from vibzip.host.formats.reading import read
-from vibzip.host.info import Info
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording, release
+from vibzip.host.vibz.info import Info
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
 

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from vibzip.host import progress, threads
 from vibzip.host.formats.channels import Wanted
-from vibzip.host.info import Info
 from vibzip.host.output import PathLike, replacing, require_distinct
 from vibzip.host.recording import Recording
 from vibzip.host.report import links, page
@@ -23,6 +22,7 @@ from vibzip.host.report.survey import Examination, Survey
 from vibzip.host.report.table import Row, tabulate
 from vibzip.host.report.tones import planted_tone
 from vibzip.host.report.wording import percent
+from vibzip.host.vibz.info import Info
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import pooled_prdn

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from vibzip.host.info import SegmentInfo, Span
+from vibzip.host.vibz.info import SegmentInfo, Span
 
 STEADY = 1 << 15
 """Spectra of fewer samples are so rough that a check can fail by chance."""

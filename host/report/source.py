@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from vibzip.host.reader import MOST_MISSING, Reader
+from vibzip.host.decoding.reader import MOST_MISSING, Reader
 from vibzip.model.base import Model
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.raw import RAW

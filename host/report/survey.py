@@ -8,10 +8,10 @@ import numpy as np
 
 from vibzip.host import diagnosis
 from vibzip.host.diagnosis import Check
-from vibzip.host.info import Info, SegmentInfo
 from vibzip.host.report import sampling
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.host.report.timeline import Outline, Spectrogram, Trends
+from vibzip.host.vibz.info import Info, SegmentInfo
 from vibzip.model.metrics import Distortion
 
 _CLOSE_UP = 320

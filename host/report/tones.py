@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vibzip.host.decoding.reader import decode
 from vibzip.host.diagnosis import Check, planted_tones
 from vibzip.host.encoding import encode
-from vibzip.host.reader import decode
 from vibzip.host.report.source import Quality
 from vibzip.host.report.survey import Survey
 from vibzip.model.base import Model

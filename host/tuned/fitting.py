@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from vibzip.host.feeding import cut
+from vibzip.host.encoding.feeding import cut
 from vibzip.model.tuned import layout, parsing, tables
 from vibzip.model.tuned.contexts import NO_PRIOR
 from vibzip.model.tuned.encoder import Encoder

@@ -13,11 +13,11 @@ from cobs import cobs
 from cocotb.task import bridge
 from cocotb.triggers import Timer
 
-from vibzip.host.link import Link, is_acknowledgement
 from vibzip.model import commands, node, packets
 from vibzip.model.aedcst import BLOCK
 from vibzip.model.base import Model
 from vibzip.model.commands import Opcode
+from vibzip.model.link import Link, is_acknowledgement
 from vibzip.model.raw import Raw
 from vibzip.sim.benches.pipes import NodePipe, has_uart, power_up
 from vibzip.sim.stimuli import (

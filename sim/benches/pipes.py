@@ -1,4 +1,4 @@
-"""A node in a bench as the byte pipe of `host.link`: at its UART's pins, or just behind them."""
+"""A node in a bench as the byte pipe of `model.link`: at its UART's pins, or just behind them."""
 
 import logging
 import random

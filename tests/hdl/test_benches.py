@@ -25,8 +25,8 @@ from vibzip.hdl.sizing import WINDOW_BITS, Size, widest
 from vibzip.hdl.tanh import Tanh
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver
-from vibzip.host.exporting import stream
 from vibzip.host.formats.reading import read
+from vibzip.host.gateware.exporting import stream
 from vibzip.model.aedcst import BLOCK, LATENT
 from vibzip.model.base import Geometry, Transform
 from vibzip.model.tuned import generic

@@ -11,7 +11,7 @@ import pytest
 import vibzip
 from vibzip.constraints.boards import BOARDS
 from vibzip.hdl.build import plan, top_for
-from vibzip.host.building import station
+from vibzip.model.loading import station_for
 from vibzip.model.sensors import SENSORS
 from vibzip.model.tuned import generic
 from vibzip.sim.stimuli import usual_model
@@ -42,7 +42,7 @@ def prepared(board, model, **options):
 @each_board
 def test_a_sensor_nodes_pins_are_those_of_the_docs(name):
     board = BOARDS[name].clocked(tuned=True)
-    model = station(SENSORS["iis3dwb"], None, generic.mdct())
+    model = station_for(SENSORS["iis3dwb"])
     text, pins = prepared(board, model, cts=True)
     assert len(set(pins.values())) == len(pins)
     column = next(c for title, c in table("| Signal | `icebreaker`").items() if name in title)
@@ -67,7 +67,7 @@ def test_a_node_with_no_sensor_leaves_the_headers_alone(name):
 
 def test_cts_is_heeded_only_on_request():
     board = BOARDS["icebreaker"].clocked(tuned=True)
-    _, pins = prepared(board, station(SENSORS["adxl355"], 2, generic.mdct()))
+    _, pins = prepared(board, station_for(SENSORS["adxl355"], range_g=2))
     assert "cts_0" not in pins and "miso_0" in pins
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from vibzip.model import commands, node, packets
 from vibzip.model.commands import Command, Opcode
+from vibzip.model.loading import station_for
 from vibzip.model.raw import Raw
 from vibzip.model.reports import Fault
 from vibzip.model.sensors import SENSORS
@@ -17,7 +18,7 @@ from vibzip.model.tuned.setup import Cap, Setup
 from vibzip.sim.board import SimulatedBoard, board_library
 from vibzip.sim.listening import NOTE, Listener, looped, noise, place_of, raw_counts, sealed
 from vibzip.sim.sensors import Condition, SimulatedSensor
-from vibzip.sim.virtual_node import simulated_clock, station_for
+from vibzip.sim.virtual_node import simulated_clock
 
 IIS3DWB = SENSORS["iis3dwb"]
 USUAL = station_for(IIS3DWB)

@@ -13,17 +13,16 @@ from pathlib import Path
 
 import numpy as np
 
-from vibzip.host import model_file
 from vibzip.model import commands, node, packets, raw, segments
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.commands import RAW_MODE, SENSOR_MODE, Acknowledgement, Opcode
+from vibzip.model.loading import station_for
 from vibzip.model.packets import Kind, seal
 from vibzip.model.reports import TIMED_SAMPLES, Fault
 from vibzip.model.sensors import SENSORS
 from vibzip.model.station import Station
 from vibzip.model.tuned import generic
 from vibzip.model.tuned.encoder import Encoder
-from vibzip.model.tuned.setup import Setup
 
 CLOCK = 12e6
 TONE = 400.0
@@ -32,10 +31,7 @@ UNIT = SENSOR.g_per_count(16)
 
 
 def station(model=None, **quality):
-    model = model or raw.Raw()
-    setup = Setup(model=model, rate=SENSOR.rate, **quality) if model.geometry.is_tuned else model
-    name = model_file.fingerprint(model_file.to_bytes(model))
-    return Station(sensor=SENSOR, range_g=16, setup=setup, fingerprint=name)
+    return station_for(SENSOR, model or raw.Raw(), range_g=16, **quality)
 
 
 @dataclass

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import container, feeding
 from vibzip.host.cli import main
+from vibzip.host.encoding import feeding
+from vibzip.host.vibz import container
 from vibzip.model.metrics import prdn
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import container
+from vibzip.host.vibz import container
 
 
 @pytest.fixture(scope="module")

@@ -21,8 +21,8 @@ def impatient(monkeypatch):
     monkeypatch.setattr(connection, "QUIET_SECONDS", 0.15)
     monkeypatch.setattr(connection, "LISTEN_SECONDS", 0.3)
     monkeypatch.setattr(wishes, "WAKING_SECONDS", 0.5)
-    monkeypatch.setattr("vibzip.host.link._ANSWER_SECONDS", 0.3)
-    monkeypatch.setattr("vibzip.host.link._LONGEST_NOISE_SECONDS", 0.1)
+    monkeypatch.setattr("vibzip.model.link._ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr("vibzip.model.link._LONGEST_NOISE_SECONDS", 0.1)
     monkeypatch.setattr(examination, "USUAL_BAUDS", (115_200, 1_000_000))
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import vibzip
 from vibzip.host.cli import main
-from vibzip.host.stored import RawSegment
+from vibzip.host.vibz.stored import RawSegment
 from vibzip.model.metrics import prdn
 
 RATE = 500

@@ -12,11 +12,11 @@ from scipy import stats
 
 import vibzip
 from vibzip import InputError, Recording
-from vibzip.host import container
 from vibzip.host.diagnosis import LIMITS, Check
 from vibzip.host.report import page, report, reporting, sampling, source, tones
 from vibzip.host.report.levels import Moments, Velocity
-from vibzip.host.stored import Head
+from vibzip.host.vibz import container
+from vibzip.host.vibz.stored import Head
 from vibzip.model import synthetic
 
 RATE = synthetic.RATE
@@ -274,7 +274,7 @@ def test_an_interrupt_leaves_the_old_page(folder, monkeypatch):
 def test_a_long_recording_is_streamed_and_sampled(monkeypatch):
     monkeypatch.setattr(source, "_LONGEST_BLOCK", 40_000)
     monkeypatch.setattr(sampling, "_STRETCHES", 4)
-    monkeypatch.setattr("vibzip.host.windows._VALUES", 20_000)
+    monkeypatch.setattr("vibzip.host.decoding.windows._VALUES", 20_000)
     monkeypatch.setattr("vibzip.host.threads.count", lambda: 1)  # each holds blocks of its own
     x = np.tile(X, 40)
     encoded(x, codec="raw")

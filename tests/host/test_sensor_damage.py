@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import chapters, container, digest
-from vibzip.host.capture import store_capture
-from vibzip.host.summary import describe
+from vibzip.host.vibz import chapters, container, digest
+from vibzip.host.vibz.capture import store_capture
+from vibzip.host.vibz.summary import describe
 from vibzip.model import segments
 from vibzip.model.packets import Splitter, seal
 from vibzip.model.tuned import generic

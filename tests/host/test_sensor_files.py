@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import chapters, container, digest
-from vibzip.host.bursts import read_bursts
-from vibzip.host.capture import store_capture
-from vibzip.host.container import Entry
-from vibzip.host.index import Index
-from vibzip.host.summary import describe
+from vibzip.host.decoding.bursts import read_bursts
+from vibzip.host.vibz import chapters, container, digest
+from vibzip.host.vibz.capture import store_capture
+from vibzip.host.vibz.container import Entry
+from vibzip.host.vibz.index import Index
+from vibzip.host.vibz.summary import describe
 from vibzip.model.reports import Fault
 from vibzip.model.segments import POSITIONS
 from vibzip.model.tuned import generic

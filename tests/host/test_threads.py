@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import feeding, threads, windows
+from vibzip.host import threads
+from vibzip.host.decoding import windows
+from vibzip.host.encoding import feeding
 from vibzip.model import node, synthetic
 from vibzip.model.segments import Assembler
 from vibzip.model.tuned import generic

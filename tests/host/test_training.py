@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import model_file
 from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.training_set import TrainingSet
-from vibzip.model import synthetic
+from vibzip.model import serialised, synthetic
 from vibzip.model.metrics import prdn
 from vibzip.model.weights import starting_weights
 
@@ -40,7 +39,7 @@ def test_the_optimiser_repairs_spoilt_weights(signal):
 
 def test_the_seed_decides_the_model(signal):
     models = [vibzip.train(signal[:4000], recipe="paper", xi=0.8, seed=seed) for seed in (1, 1, 2)]
-    first, again, other = map(model_file.to_bytes, models)
+    first, again, other = map(serialised.to_bytes, models)
     assert first == again != other
 
 

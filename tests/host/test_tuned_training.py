@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import diagnosis, model_file
+from vibzip.host import diagnosis
 from vibzip.host.tuned.fitting import Stretch
 from vibzip.host.tuned.rotations import train_basis
-from vibzip.model import synthetic
+from vibzip.model import serialised, synthetic
 from vibzip.model.metrics import prdn
 from vibzip.model.tuned.models import cosine_basis
 
@@ -88,7 +88,7 @@ def test_the_matrix_stays_orthogonal_and_gathers_a_tone():
 
 def test_training_repeats_itself():
     first, second = (vibzip.train(SEEN, rate=RATE, codec="aedcst", seed=3) for _ in range(2))
-    assert model_file.to_bytes(first) == model_file.to_bytes(second)
+    assert serialised.to_bytes(first) == serialised.to_bytes(second)
 
 
 @pytest.mark.parametrize(

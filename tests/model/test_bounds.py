@@ -10,6 +10,7 @@ import pytest
 
 import vibzip
 from vibzip.host.cli import main
+from vibzip.host.gateware.widths import table, words
 from vibzip.model import dcst, dct4, fixed
 from vibzip.model.base import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.bounds import butterflies, loadable
@@ -19,7 +20,6 @@ from vibzip.model.errors import InputError
 from vibzip.model.tuned import generic
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
 from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
-from vibzip.sim.widths import table, words
 
 WORDS = np.arange(-32768, 32768)
 MATRICES = [AEDCST, Geometry(Transform.MATRIX, 256, 8)]

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from vibzip.host.gateware.widths import words
 from vibzip.model.base import SQUARE_BLOCKS, Transform
 from vibzip.model.bounds import coding, levelling, loadable
 from vibzip.model.dct4 import NORM_LIMIT
@@ -17,7 +18,6 @@ from vibzip.model.tuned.machine import Register
 from vibzip.model.tuned.models import Folded, Mdct
 from vibzip.model.tuned.setup import Setup
 from vibzip.model.tuned.transforms import BOTH_OPEN
-from vibzip.sim.widths import words
 
 
 def bound(name, model):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vibzip.host.info import Estimate
 from vibzip.host.reconstruction import Verdict, is_unlike_training, novelty
-from vibzip.host.stored import Head
+from vibzip.host.vibz.info import Estimate
+from vibzip.host.vibz.stored import Head
 from vibzip.model.base import Model
 from vibzip.model.cs import Projection
 from vibzip.model.errors import VibzipWarning

@@ -9,18 +9,20 @@ from typing import Self
 
 import numpy as np
 
-from vibzip.host import container, model_file, threads
-from vibzip.host.capture import store_capture
-from vibzip.host.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
-from vibzip.host.index import Index
-from vibzip.host.info import Info, SegmentInfo
-from vibzip.host.monitor import Monitor
+from vibzip.host import model_file, threads
+from vibzip.host.decoding.monitor import Monitor
+from vibzip.host.decoding.windows import Window, windows
 from vibzip.host.output import PathLike
 from vibzip.host.reconstruction import Verdict
 from vibzip.host.recording import Recording
-from vibzip.host.stored import Head
-from vibzip.host.tally import segment_info
-from vibzip.host.windows import Window, windows
+from vibzip.host.vibz import container
+from vibzip.host.vibz.capture import store_capture
+from vibzip.host.vibz.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
+from vibzip.host.vibz.index import Index
+from vibzip.host.vibz.info import Info, SegmentInfo
+from vibzip.host.vibz.stored import Head
+from vibzip.host.vibz.tally import segment_info
+from vibzip.model import serialised
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import Distortion
@@ -46,16 +48,16 @@ class Reader:
         description, stored = self._index.description, self._index.model
         self._geometry = description.geometry
         if self._model:
-            given = model_file.name_of(self._model)
+            given = serialised.fingerprint_of(self._model)
             if given != description.model:
                 raise InputError(
                     f"the wrong model: {path} was made with {description.model.hex()}, "
                     f"and this one is {given.hex()}"
                 )
         elif stored:
-            self._model = model_file.from_bytes(stored)
+            self._model = serialised.from_bytes(stored)
         else:
-            self._model = model_file.built_in(description)
+            self._model = serialised.built_in(description)
         if self._model and self._model.geometry != description.geometry:
             raise InputError(f"the model in {path} is not of the stream's codec and size")
 

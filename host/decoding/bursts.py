@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
+from vibzip.host.decoding.reader import Reader
 from vibzip.host.output import PathLike
-from vibzip.host.reader import Reader
 from vibzip.host.recording import Recording
 from vibzip.model.errors import InputError, VibzipWarning
 

@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from vibzip.host import container
-from vibzip.host.archive import SensorWriter, Writer
-from vibzip.host.boot import Boot
-from vibzip.host.journal import explain
 from vibzip.host.output import PathLike
+from vibzip.host.vibz import container
+from vibzip.host.vibz.boot import Boot
+from vibzip.host.vibz.journal import explain
+from vibzip.host.vibz.writer import SensorWriter, Writer
 from vibzip.model.errors import InputError
 from vibzip.model.packets import DELIMITER, Kind, Splitter, unseal
 from vibzip.model.segments import Assembler, Segment, split_record

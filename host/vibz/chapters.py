@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vibzip.host import container, digest
-from vibzip.host.archive import End, family
-from vibzip.host.container import SIGNATURE_BYTES, Buffer, Entry, Found
-from vibzip.host.journal import Stamp
-from vibzip.host.stored import Head, Verbatim
-from vibzip.host.tally import Tally
+from vibzip.host.vibz import container, digest
+from vibzip.host.vibz.container import SIGNATURE_BYTES, Buffer, Entry, Found
+from vibzip.host.vibz.journal import Stamp
+from vibzip.host.vibz.stored import Head, Verbatim
+from vibzip.host.vibz.tally import Tally
+from vibzip.host.vibz.writer import End, family
 from vibzip.model.base import Geometry
 from vibzip.model.segments import Description
 

@@ -1,4 +1,4 @@
-"""Talks to a node through a byte pipe. A board and the compiled gateware look alike from here."""
+"""The host's half of the protocol, over a byte pipe. A board and a simulator look alike here."""
 
 import random
 import time

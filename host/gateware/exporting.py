@@ -13,18 +13,20 @@ from vibzip.constraints.boards import BOARDS
 from vibzip.hdl.axi import AxiEncoder
 from vibzip.hdl.sizing import USUAL_CHANNELS, Size, tuned_cycles, widest
 from vibzip.hdl.tools import convert
-from vibzip.host import export_texts, model_file, progress
-from vibzip.host.export_texts import MODULE
+from vibzip.host import model_file, progress
+from vibzip.host.gateware import export_texts
+from vibzip.host.gateware.export_texts import MODULE
 from vibzip.host.output import PathLike
-from vibzip.model import node, packets, segments, synthetic
+from vibzip.model import node, packets, segments, serialised, synthetic
 from vibzip.model.base import Model
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import WORD_BITS
+from vibzip.model.loading import set_up
 from vibzip.model.reports import Fault, Report
 from vibzip.model.segments import Description
 from vibzip.model.tuned.models import Tuned
-from vibzip.model.tuned.setup import Cap, Setup
+from vibzip.model.tuned.setup import Setup
 
 FAMILIES = {"ice40": ("icebreaker", "iCE40UP5K"), "ecp5": ("ulx3s-25f", "LFE5U-25F")}
 """A board whose limits apply, and the device whose blocks are instantiated."""
@@ -85,12 +87,12 @@ def stream(
     if not isinstance(rate, Real):
         raise InputError("give the sample rate in Hz with --rate")
     names = tuple(str(number + 1) for number in range(channels))
-    fingerprint = model_file.name_of(model)
+    fingerprint = serialised.fingerprint_of(model)
     description = Description(model.geometry, fingerprint, 0, rate, 0, names, ("",) * channels)
-    record, payload = description.to_bytes() + _NO_SENSOR.to_bytes(), packets.payload_size(packet)
-    cap = None if bitrate is None else Cap(bitrate, channels, payload, len(record))
-    setup = Setup(model=model, rate=rate, prd=model.prd if prd is None else prd, cap=cap)
-    return Stream(setup, record, payload)
+    report, payload_size = _NO_SENSOR.to_bytes(), packets.payload_size(packet)
+    setup = set_up(model, description, payload_size, prd, bitrate, report_bytes=len(report))
+    assert isinstance(setup, Setup)
+    return Stream(setup, description.to_bytes() + report, payload_size)
 
 
 def export(

@@ -8,8 +8,8 @@ from dataclasses import astuple
 from io import BytesIO
 from typing import Any
 
-from vibzip.host.journal import Change, Journal
-from vibzip.host.tally import Tally, extend
+from vibzip.host.vibz.journal import Change, Journal
+from vibzip.host.vibz.tally import Tally, extend
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion
 from vibzip.model.reports import Fault

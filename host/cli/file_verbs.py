@@ -4,15 +4,17 @@ from argparse import Namespace
 from pathlib import Path
 
 import vibzip
-from vibzip.host import board_verbs, model_file, progress
-from vibzip.host.bursts import read_bursts
+from vibzip.host import model_file, progress
+from vibzip.host.cli import board_verbs
+from vibzip.host.cli.grammar import given
+from vibzip.host.decoding.bursts import read_bursts
+from vibzip.host.decoding.reader import Reader
 from vibzip.host.formats.describing import describe_recording, is_recording
 from vibzip.host.formats.writing import write
-from vibzip.host.grammar import given
 from vibzip.host.output import require_distinct, require_no_recording
-from vibzip.host.reader import Reader
 from vibzip.host.recording import Recording
-from vibzip.host.summary import Result, describe, extent, quality, with_segments
+from vibzip.host.vibz.summary import Result, describe, extent, quality, with_segments
+from vibzip.model import serialised
 from vibzip.model.base import MatrixModel
 from vibzip.model.errors import InputError
 from vibzip.model.native import on_compiling
@@ -28,7 +30,7 @@ def run(arguments: Namespace) -> Result:
 
 
 def demo(arguments: Namespace) -> Result:
-    from vibzip.host.demo import PLOT, demo
+    from vibzip.host.cli.demo import PLOT, demo
 
     result, plot = demo(arguments.output), arguments.output / PLOT
     facts, text, _ = describe(result.info)
@@ -45,7 +47,7 @@ def train(arguments: Namespace) -> Result:
     options |= given(arguments, "block", "measurements", "matrix", "dictionary")
     model = vibzip.train(*recordings, **options, show_progress=True)
     vibzip.save_model(model, arguments.output)
-    name = model_file.name_of(model).hex()
+    name = serialised.fingerprint_of(model).hex()
     samples = sum(recording.samples.size for recording in recordings)
     facts = {
         "codec": model.geometry.codec,

@@ -4,38 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from vibzip.host import aedcst_training, cs_training
+from vibzip.host.decoding.reader import decode
 from vibzip.host.encoding import Encoded, encode
+from vibzip.host.gearbox import gearbox
 from vibzip.host.output import replacing
-from vibzip.host.reader import decode
-from vibzip.host.recording import Recording
-from vibzip.host.training_set import TrainingSet
 from vibzip.model import synthetic
-from vibzip.model.aedcst import BLOCK
-from vibzip.model.base import MatrixModel
 
-SECONDS = 3
 PLOT = "demo.png"
-
-
-def _gearbox(seed: int) -> Recording:
-    samples = synthetic.gearbox(int(SECONDS * synthetic.RATE), seed)
-    return Recording(samples[:, None], synthetic.RATE, ("gearbox",), ("g",))
-
-
-def gearbox_model(codec: str = "aedcst") -> MatrixModel:
-    """One of the papers' codecs, fitted without torch, for a build that is given no model."""
-    recordings = [_gearbox(seed=0)]
-    if codec == "aedcst":
-        return aedcst_training.untrained(TrainingSet(recordings, BLOCK))
-    plan = cs_training.Plan.of()
-    return cs_training.train(TrainingSet(recordings, plan.geometry.block), plan)
 
 
 def demo(folder: Path) -> Encoded:
     """Leave demo.vibz and the plot in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    original, path = _gearbox(seed=1), folder / "demo.vibz"
+    original, path = gearbox(seed=1), folder / "demo.vibz"
     result = encode(original, path, device="sim", verify=True, show_progress=True)
     title = f"Synthetic gearbox: {result.info.bits_per_sample:.2f} bits a sample at the UART, "
     title += f"PRD {result.info.prd:.1f}"

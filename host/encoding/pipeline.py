@@ -13,26 +13,26 @@ from typing import BinaryIO, NamedTuple, TypeVar
 from numpy.typing import ArrayLike
 
 from vibzip.host import model_file, progress, threads
-from vibzip.host.archive import Writer, family
-from vibzip.host.assessment import Assessment, Finding, warn_of_quality, warn_of_rounding
-from vibzip.host.feeding import Run, feed, runs
+from vibzip.host.encoding.assessment import Assessment, Finding, warn_of_quality, warn_of_rounding
+from vibzip.host.encoding.feeding import Run, feed, runs
 from vibzip.host.formats.checks import to_recording
-from vibzip.host.index import info_of
-from vibzip.host.info import Info
-from vibzip.host.link import Link, Pipe
 from vibzip.host.output import PathLike, replacing, require_distinct, require_no_recording
 from vibzip.host.recording import Recording, required_rate
-from vibzip.host.stored import Coded, Verbatim
-from vibzip.model import commands, node, packets
+from vibzip.host.vibz.index import info_of
+from vibzip.host.vibz.info import Info
+from vibzip.host.vibz.stored import Coded, Verbatim
+from vibzip.host.vibz.writer import Writer, family
+from vibzip.model import commands, node, packets, serialised
 from vibzip.model.base import MatrixModel, Model
 from vibzip.model.commands import BAUD
-from vibzip.model.errors import DeviceError, InputError, VibzipWarning
+from vibzip.model.errors import DeviceError, VibzipWarning
+from vibzip.model.link import Link, Pipe
+from vibzip.model.loading import set_up
 from vibzip.model.metrics import Metrics, pooled_prdn, summarise
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW
 from vibzip.model.segments import Assembler, Description, Segment
-from vibzip.model.tuned.models import Tuned
-from vibzip.model.tuned.setup import Cap, Setup
+from vibzip.model.tuned.setup import Setup
 
 Item = TypeVar("Item")
 _TAGGED_SAMPLES = 4096
@@ -80,11 +80,11 @@ def encode(
     require_no_recording(path, wire)
     recording, model = to_recording(signal, rate), model_file.choose_model(model, codec)
     rate = required_rate(recording)
-    stored_model, payload_size = model_file.to_bytes(model), packets.payload_size(packet)
+    stored_model, payload_size = serialised.to_bytes(model), packets.payload_size(packet)
     length, channels = recording.samples.shape
     description = Description(
         model.geometry,
-        model_file.fingerprint(stored_model),
+        serialised.fingerprint(stored_model),
         zlib.crc32(recording.samples[:_TAGGED_SAMPLES].astype("<f8").tobytes()),
         rate,
         length,
@@ -158,29 +158,6 @@ def encode(
         )
         warnings.warn(fault, VibzipWarning, stacklevel=2)
     return Encoded(info, summarise(errors, info.payload_bytes))
-
-
-def set_up(
-    model: Model,
-    description: Description,
-    payload_size: int,
-    prd: float | None,
-    bitrate: float | None,
-) -> Model:
-    """What the node is to be loaded with."""
-    if isinstance(model, Tuned):
-        sizes = len(description.names), payload_size, len(description.to_bytes())
-        return Setup(
-            model=model,
-            rate=description.rate,
-            prd=model.prd if prd is None else prd,
-            length=description.length,
-            cap=None if bitrate is None else Cap(bitrate, *sizes),
-        )
-    if prd is not None or bitrate is not None:
-        fixed = "is lossless" if model.geometry == RAW else "has its quality fixed by training"
-        raise InputError(f"{model.geometry} {fixed}; --prd and --bitrate are for the tuned codecs")
-    return model
 
 
 def _on_threads(

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
-from vibzip.host.info import Outage, SensorInfo
+from vibzip.host.vibz.info import Outage, SensorInfo
 from vibzip.model.errors import InputError
 from vibzip.model.reports import TIMED_SAMPLES, Fault, Report
 from vibzip.model.segments import Description, split_record

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vibzip.host.archive import family
 from vibzip.host.reconstruction import Verdict
-from vibzip.host.stored import Head
+from vibzip.host.vibz.stored import Head
+from vibzip.host.vibz.writer import family
 from vibzip.model.base import Model
 from vibzip.model.native import entry
 

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from vibzip.host import grammar
+from vibzip.host.cli import grammar
 from vibzip.model.errors import VibzipError, VibzipWarning
 
 _INTERRUPTED = 130
@@ -20,11 +20,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     try:
         arguments = grammar.parse(argv)
-        from vibzip.host import verbs  # only now, so that help and usage errors are instant
+        from vibzip.host.cli import (
+            file_verbs,  # only now, so that help and usage errors are instant
+        )
 
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", VibzipWarning)
-            result = verbs.run(arguments)
+            result = file_verbs.run(arguments)
         for warning in caught:
             print(f"vibzip: warning: {warning.message}", file=sys.stderr)
         text = json.dumps(result.facts, default=str) if arguments.json else result.text

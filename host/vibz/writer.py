@@ -6,11 +6,11 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from vibzip.host import container, digest
-from vibzip.host.container import RECORDING_MAGIC, Entry
-from vibzip.host.journal import Stamp
-from vibzip.host.stored import Coded, RawSegment, TunedSegment, Verbatim
-from vibzip.host.tally import Tally
+from vibzip.host.vibz import container, digest
+from vibzip.host.vibz.container import RECORDING_MAGIC, Entry
+from vibzip.host.vibz.journal import Stamp
+from vibzip.host.vibz.stored import Coded, RawSegment, TunedSegment, Verbatim
+from vibzip.host.vibz.tally import Tally
 from vibzip.model.base import Geometry, Transform
 from vibzip.model.errors import InputError
 from vibzip.model.packets import Kind

@@ -12,9 +12,9 @@ import numpy as np
 
 import vibzip
 from vibzip.host import model_file, progress
-from vibzip.host.grammar import given
+from vibzip.host.cli.grammar import given
 from vibzip.host.recording import required_rate
-from vibzip.host.summary import Result
+from vibzip.host.vibz.summary import Result
 from vibzip.model import sensors
 from vibzip.model.errors import DeviceError, InputError
 

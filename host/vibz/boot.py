@@ -1,6 +1,6 @@
 """Follows a sensor's stream for as long as it is one recording: until the node starts again."""
 
-from vibzip.host.journal import DROPPED_COUNTS
+from vibzip.host.vibz.journal import DROPPED_COUNTS
 from vibzip.model.packets import Kind
 from vibzip.model.segments import POSITIONS, Segment, split_record
 

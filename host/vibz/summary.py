@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from vibzip.host.info import Info, SegmentInfo, SensorInfo
-from vibzip.host.journal import clips
+from vibzip.host.vibz.info import Info, SegmentInfo, SensorInfo
+from vibzip.host.vibz.journal import clips
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.metrics import Metrics
 

@@ -4,15 +4,14 @@ from pathlib import Path
 
 from vibzip.constraints import boards
 from vibzip.hdl import build as flow
-from vibzip.host import model_file, progress, stations
-from vibzip.host.demo import gearbox_model
+from vibzip.host import model_file, progress
+from vibzip.host.gearbox import gearbox_model
 from vibzip.host.output import PathLike
 from vibzip.model import packets, sensors
 from vibzip.model.base import MatrixModel, Model
 from vibzip.model.commands import BAUD
 from vibzip.model.errors import InputError
-from vibzip.model.sensors import Sensor
-from vibzip.model.station import Station
+from vibzip.model.loading import station_for
 from vibzip.model.tuned.models import Tuned
 from vibzip.model.tuned.setup import Setup
 
@@ -65,7 +64,10 @@ def build(
     else:
         model = model_file.choose_model(model, codec)
     if sensor is not None:
-        model = station(sensors.sensor(sensor), range, model, prd, bitrate, packet)
+        part, size = sensors.sensor(sensor), packets.payload_size(packet)
+        if not isinstance(model, Tuned):
+            raise InputError(_TUNED_ONLY)
+        model = station_for(part, model, range_g=range, payload_size=size, prd=prd, bitrate=bitrate)
     elif isinstance(model, Tuned):
         model = Setup(model=model, rate=_USUAL_RATE, prd=model.prd)
     elif not isinstance(model, MatrixModel):
@@ -82,17 +84,3 @@ def build(
         cts=cts,
         say=progress.say,
     )
-
-
-def station(
-    sensor: Sensor,
-    range_g: int | None,
-    model: Model,
-    prd: float | None = None,
-    bitrate: float | None = None,
-    packet: int = packets.DEFAULT_SIZE,
-) -> Station:
-    if not isinstance(model, Tuned):
-        raise InputError(_TUNED_ONLY)
-    range_g = sensor.default_range if range_g is None else range_g
-    return stations.station(sensor, range_g, model, packets.payload_size(packet), prd, bitrate)

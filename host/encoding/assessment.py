@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.host.info import Info
 from vibzip.host.reconstruction import is_unlike_training
+from vibzip.host.vibz.info import Info
 from vibzip.model.base import MatrixModel
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import Distortion, pooled_prdn

@@ -1,9 +1,13 @@
-"""Every word of a model's encoder against its width: `python -m vibzip.sim.widths [MODEL]`."""
+"""Every word of a model's encoder against its width.
+
+python -m vibzip.host.gateware.widths [MODEL]
+"""
 
 import sys
 from fractions import Fraction
 
 from vibzip.hdl.tuned import ladder, paths, range_coder
+from vibzip.host.model_file import choose_model
 from vibzip.model.aedcst import AeDcst
 from vibzip.model.base import MatrixModel, Model
 from vibzip.model.bounds import butterflies, coding, levelling
@@ -38,6 +42,4 @@ def table(bounds: list[Bound]) -> str:
 
 
 if __name__ == "__main__":
-    from vibzip.host.model_file import choose_model
-
     print(table(words(choose_model(sys.argv[1] if sys.argv[1:] else None, None))))

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
-from vibzip.host import container
-from vibzip.host.archive import End, family
-from vibzip.host.chapters import Part, chapters, is_true, parts, vouching
-from vibzip.host.container import ENTRY_OVERHEAD, Entry, Found
-from vibzip.host.info import Info
-from vibzip.host.journal import Stamp
 from vibzip.host.output import PathLike
-from vibzip.host.stored import Head, Verbatim
-from vibzip.host.tally import MIXED, Tally
+from vibzip.host.vibz import container
+from vibzip.host.vibz.chapters import Part, chapters, is_true, parts, vouching
+from vibzip.host.vibz.container import ENTRY_OVERHEAD, Entry, Found
+from vibzip.host.vibz.info import Info
+from vibzip.host.vibz.journal import Stamp
+from vibzip.host.vibz.stored import Head, Verbatim
+from vibzip.host.vibz.tally import MIXED, Tally
+from vibzip.host.vibz.writer import End, family
 from vibzip.model.errors import InputError
 from vibzip.model.segments import POSITIONS, split_record
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from vibzip.host.info import SegmentInfo, Span
-from vibzip.host.journal import Journal
-from vibzip.host.stored import Head, Verbatim
+from vibzip.host.vibz.info import SegmentInfo, Span
+from vibzip.host.vibz.journal import Journal
+from vibzip.host.vibz.stored import Head, Verbatim
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
 

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from vibzip.host import container, hybrid
+from vibzip.host import hybrid
 from vibzip.host.reconstruction import Verdict, blocks_of, reconstruct
 from vibzip.host.tuned.synthesis import synthesise
+from vibzip.host.vibz import container
 from vibzip.model import raw, rle
 from vibzip.model.base import Geometry, MatrixModel, Model
 from vibzip.model.binary_scaling import BinaryScaling

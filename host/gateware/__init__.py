@@ -1,0 +1,1 @@
+"""A model as hardware: a bitstream, a board that holds it, or Verilog for another design."""
