@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import vibzip
-from bench.recordings import BY_NAME, Source, print_table
+from bench.output import print_table
+from bench.recordings import BY_NAME, Source
 from vibzip.host.encoding import Encoded
 
 KINDS: dict[str, dict[str, Any]] = {

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import signal
 
 import vibzip
-from bench.recordings import DATA, THE_TEN, Source, print_table
+from bench.output import print_table
+from bench.recordings import DATA, THE_TEN, Source
 from bench.round_trip import round_trip
 from vibzip.host.diagnosis import Check, compare, envelope, planted_tones, spectrum
 

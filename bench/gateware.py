@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import vibzip
 from bench.gateware_cases import CODECS, Case, loaded, signals, trained
-from bench.recordings import print_table
+from bench.output import print_table
 from vibzip.hdl.build import Build
 from vibzip.hdl.core import Core
 from vibzip.hdl.core_sizing import SHARERS, Width

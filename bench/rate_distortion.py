@@ -1,7 +1,6 @@
 """Bits against PRD on ten recordings: every codec, beside four peers."""
 
 import argparse
-import io
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -11,12 +10,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 import vibzip
 from bench import peers
+from bench.output import PLOTS, print_table, save
 from bench.peers import Point
-from bench.recordings import THE_TEN, Source, print_table
+from bench.recordings import THE_TEN, Source
 from bench.round_trip import round_trip
 
 TARGET = 17
@@ -24,7 +23,7 @@ PRDS = (2, 3, 5, 8, 12, 17, 26, 40)
 XIS = (0.1, 0.4, 0.7)
 """Few, since the paper's recipe is trained anew for each point."""
 MEASUREMENTS = (3, 5, 8, 12, 16, 20, 24, 28, 31)
-PLOT = Path(__file__).parents[1] / "docs" / "img" / "rate-distortion.png"
+PLOT = PLOTS / "rate-distortion.png"
 
 # Okabe and Ito's colours for ours, and greys for the peers. The picked codec may coincide with
 # another of ours, so it is drawn wide and underneath.
@@ -114,12 +113,7 @@ def plot(results: dict[str, dict[str, list[Point]]], path: Path) -> None:
     cells[len(results)].legend(*legend, loc="center", frameon=False, fontsize=11, handlelength=3)
     figure.supxlabel("PRD, %")
     figure.supylabel("Bits a sample (lower is better)")
-    full = io.BytesIO()
-    figure.savefig(full, format="png")
-    # A palette keeps the file small.
-    Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
-        path, optimize=True
-    )
+    save(figure, path)
 
 
 def main() -> None:

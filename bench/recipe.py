@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 import vibzip
-from bench.recordings import THE_TEN, Source, print_table
+from bench.output import print_table
+from bench.recordings import THE_TEN, Source
 from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.training_set import TrainingSet

@@ -1,7 +1,7 @@
-"""The public recordings that the benchmarks share, and how results are printed."""
+"""The public recordings that the benchmarks share."""
 
 import os
-from collections.abc import Iterable, Sequence
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,20 @@ import vibzip
 DATA = Path(os.environ.get("VIBZIP_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def require_data() -> None:
+    if not DATA.is_dir():
+        sys.exit(f"there are no recordings in {DATA}; set VIBZIP_DATA to their folder")
+
+
+def samples(file: str, channel: str) -> np.ndarray:
+    return vibzip.read(DATA / file, channels=[channel]).samples[:, 0]
+
+
+def split(signal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first fifth to train on, and the rest to test on."""
+    return signal[: len(signal) // 5], signal[len(signal) // 5 :]
+
+
 class Source(NamedTuple):
     name: str
     file: str
@@ -19,12 +33,10 @@ class Source(NamedTuple):
     rate: float
 
     def samples(self) -> np.ndarray:
-        return vibzip.read(DATA / self.file, channels=[self.channel]).samples[:, 0]
+        return samples(self.file, self.channel)
 
     def split(self) -> tuple[np.ndarray, np.ndarray]:
-        """The first fifth to train on, and the rest to test on."""
-        samples = self.samples()
-        return samples[: len(samples) // 5], samples[len(samples) // 5 :]
+        return split(self.samples())
 
 
 THE_TEN = (
@@ -40,10 +52,3 @@ THE_TEN = (
     Source("MFPT outer race", "mfpt/OuterRaceFault_vload_3.mat", "gs", 48_828),
 )
 BY_NAME = {source.name: source for source in THE_TEN}
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown, a row at a time."""
-    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for row in rows:
-        print(f"| {' | '.join(map(str, row))} |", flush=True)

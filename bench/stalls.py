@@ -11,7 +11,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from bench.gateware_cases import Case, loaded, signals
-from bench.recordings import print_table
+from bench.output import print_table
 from vibzip.hdl.core import Core
 from vibzip.sim.compiled import Simulation, compile_design
 from vibzip.sim.cores import run_core

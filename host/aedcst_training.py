@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import cast
 
 import numpy as np
 
@@ -16,17 +15,11 @@ from vibzip.model.errors import InputError, ToolError
 from vibzip.model.fixed import SCALE_BITS, WORD_MAX
 from vibzip.model.metrics import prdn
 from vibzip.model.scaling import to_counts
-from vibzip.model.weights import THETA, Weights, starting_weights, to_integers
+from vibzip.model.weights import THETA, Weights, starting_weights, starting_zeros, to_integers
 
 XI = 0.4
 """Training stops when no more than this share of the latent values is zero."""
-BATCH = 16
-LEARNING_RATE = 0.001
-EPOCHS = 400
-_EPOCH_BATCHES = 16
-"""An epoch is a draw of windows, not a pass over all, so that the stop rule is met closely."""
 _CHECK_BLOCKS = 2000
-_AVERAGING = 0.99
 _TRIAL_BLOCKS = 800
 """One long segment's worth."""
 
@@ -53,17 +46,16 @@ def fit(
     """The weights with the lowest PRD on the way from large thresholds down to the stop rule."""
     if not (find_spec("torch") and find_spec("threadpoolctl")):
         raise ToolError("train needs PyTorch: install vibzip with its [train] extra")
-    import torch
     from threadpoolctl import threadpool_limits
-    from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-    from vibzip.model.network import AEDCST, loss
+    from vibzip.host.descent import EPOCHS, epochs
+    from vibzip.model.network import AEDCST
 
-    network = AEDCST(start or starting_weights(data.survey() / data.peak, zeros=xi + (1 - xi) / 3))
-    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, fused=True)
-    # At this learning rate each step jolts the weights by about 2%; their running mean is steady.
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING))
+    network = AEDCST(start or starting_weights(data.survey() / data.peak, starting_zeros(xi)))
     random, check = np.random.default_rng(seed), data.survey(_CHECK_BLOCKS) / data.peak
+
+    def draw(count: int) -> np.ndarray:
+        return data.counts(random.integers(data.windows, size=count)) / data.peak
 
     def error(weights: Weights) -> float:
         return float(np.linalg.norm(weights.output(weights.latent(check)) - check))
@@ -73,14 +65,8 @@ def fit(
 
     # The matrices are tiny, and torch's and numpy's threads would only wait for each other.
     with threadpool_limits(1), progress.bar("Training", EPOCHS, "epoch", show_progress) as advance:
-        for _ in range(EPOCHS):
-            windows = data.counts(random.integers(data.windows, size=_EPOCH_BATCHES * BATCH))
-            for batch in torch.from_numpy(windows / data.peak).float().split(BATCH):
-                optimiser.zero_grad()
-                loss(batch, *network(batch)).backward()
-                optimiser.step()
-                average.update_parameters(network)
-            visited.append(cast(AEDCST, average.module).weights())
+        for trained in epochs(network, draw):
+            visited.append(trained.weights())
             if np.mean(visited[-1].latent(check) == 0) <= xi:
                 break
             advance(1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from vibzip.model import dcst
-from vibzip.model.aedcst import BLOCK, LATENT
+from vibzip.model.aedcst import LATENT
 from vibzip.model.weights import Weights
 
 ETA = 100.0
@@ -21,7 +21,8 @@ class AEDCST(nn.Module):
 
     def __init__(self, start: Weights) -> None:
         super().__init__()
-        self._start = start
+        self._start, self.eta = start, ETA
+        self.activation: nn.Module = nn.Tanh()
         self.w1, self.b1, self.v, self.w2, self.b2 = (
             nn.Parameter(torch.tensor(array, dtype=torch.float32))
             for array in (start.w1, start.b1, start.v, start.w2, start.b2)
@@ -35,11 +36,19 @@ class AEDCST(nn.Module):
     def t(self) -> Tensor:
         return self.first_thresholds * self.log_t.exp()
 
-    def forward(self, blocks: Tensor) -> tuple[Tensor, Tensor]:
-        """Rows of samples to their reconstruction and their latent rows Q̃."""
-        hidden = torch.tanh(nn.functional.linear(blocks.view(-1, BLOCK), self.w1, self.b1))  # Eq. 7
-        latent = hard_threshold(hidden @ self.transform.T / self.v, self.t)  # Eq. 10, 19
-        return nn.functional.linear(latent @ self.transform, self.w2, self.b2), latent  # Eq. 22
+    def encode(self, blocks: Tensor) -> Tensor:
+        """Rows of samples to rows of Q̃."""
+        hidden = self.activation(nn.functional.linear(blocks, self.w1, self.b1))  # Eq. 7
+        return hard_threshold(hidden @ self.transform.T / self.v, self.t)  # Eq. 10, 19
+
+    def decode(self, latent: Tensor) -> Tensor:
+        return nn.functional.linear(latent @ self.transform, self.w2, self.b2)  # Eq. 22
+
+    def loss(self, blocks: Tensor) -> Tensor:
+        """Eq. 25."""
+        latent = self.encode(blocks)
+        output = self.decode(latent)
+        return self.eta * sparsity_penalty(latent) + nn.functional.mse_loss(output, blocks)
 
     def weights(self) -> Weights:
         """A copy of the present parameters."""
@@ -65,8 +74,3 @@ def sparsity_penalty(latent: Tensor) -> Tensor:
     active = GAMMA * torch.log(GAMMA / activity)
     idle = (1 - GAMMA) * torch.log((1 - GAMMA) / (1 - activity))
     return (active + idle).sum(dim=1).mean()
-
-
-def loss(blocks: Tensor, output: Tensor, latent: Tensor, eta: float = ETA) -> Tensor:
-    """Eq. 25."""
-    return eta * sparsity_penalty(latent) + nn.functional.mse_loss(output, blocks)

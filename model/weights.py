@@ -20,7 +20,7 @@ THETA = 3
 """The decimal places that Eq. 26 keeps."""
 
 # ITU-T T.81, Table K.1.
-_JPEG_LUMINANCE = np.array([
+JPEG_LUMINANCE = np.array([
     [16, 11, 10, 16, 24, 40, 51, 61],
     [12, 12, 14, 19, 26, 58, 60, 55],
     [14, 13, 16, 24, 40, 57, 69, 56],
@@ -35,10 +35,15 @@ HIDDEN_RMS = 0.08
 """Where tanh starts: it bends such values by 0.2%, and they still span 330 steps of a word."""
 
 
+def starting_zeros(xi: float) -> float:
+    """The paper starts T "large". This zeroes a third of what its stop rule would keep."""
+    return xi + (1 - xi) / 3
+
+
 def jpeg_scales() -> np.ndarray:
     """The JPEG luminance table in zig-zag order, which is where V starts."""
     cells = sorted(np.ndindex(8, 8), key=lambda rc: (sum(rc), rc[0] if sum(rc) % 2 else rc[1]))
-    return np.array([_JPEG_LUMINANCE[cell] for cell in cells], dtype=np.float64)
+    return np.array([JPEG_LUMINANCE[cell] for cell in cells], dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +79,22 @@ class Weights:
         return np.rint(latent / self.step) * self.step
 
 
-def starting_weights(blocks: np.ndarray, zeros: float) -> Weights:
+def principal_axes(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues of the rows' second moments, and their eigenvectors as columns."""
+    energies, vectors = np.linalg.eigh(blocks.T @ blocks / len(blocks))
+    energies, basis = energies[::-1][:count], vectors[:, ::-1][:, :count]
+    # LAPACK leaves each eigenvector's sign open.
+    return energies, basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(count)])
+
+
+def starting_weights(blocks: np.ndarray, zeros: float, v: np.ndarray | None = None) -> Weights:
     """Weights that make the network a Karhunen-Loève coder of `blocks`, with that share of zeros.
 
     The paper gives no start for W. This one undoes the DCST and V, so that Q holds the projections
     on the 64 leading eigenvectors. The decoder starts as its inverse.
     """
-    energies, vectors = np.linalg.eigh(blocks.T @ blocks / len(blocks))
-    energies, basis = energies[::-1][:LATENT], vectors[:, ::-1][:, :LATENT]
-    # LAPACK leaves each eigenvector's sign open.
-    basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(LATENT)])
-    v, transform = jpeg_scales(), dcst.matrix(LATENT)
+    energies, basis = principal_axes(blocks, LATENT)
+    v, transform = jpeg_scales() if v is None else v, dcst.matrix(LATENT)
     gain = HIDDEN_RMS / np.sqrt(np.mean(v**2 * energies))
     weights = Weights(
         w1=transform.T @ (gain * v * basis).T,

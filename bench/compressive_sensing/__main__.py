@@ -1,7 +1,6 @@
 """Run the experiments: tables go to the standard output as Markdown, and plots to a folder."""
 
 import argparse
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +8,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from bench.compressive_sensing import codec, diagnosis, dictionaries, errors, speed
-from bench.recordings import DATA
-
-PLOTS = Path(__file__).resolve().parents[2] / "docs" / "img"
+from bench.output import PLOTS
+from bench.recordings import require_data
 
 EXPERIMENTS: dict[str, Callable[[Path], None]] = {
     "targets": codec.targets,
@@ -34,8 +32,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(EXPERIMENTS):
         parser.error(f"there is no experiment {name!r}; choose from {', '.join(EXPERIMENTS)}")
-    if not DATA.is_dir():
-        sys.exit(f"there are no recordings in {DATA}; set VIBZIP_DATA to their folder")
+    require_data()
     arguments.output.mkdir(parents=True, exist_ok=True)
     with threadpool_limits(1):
         for name in arguments.names or EXPERIMENTS:

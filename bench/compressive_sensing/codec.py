@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.compressive_sensing import output
+from bench import output
 from bench.compressive_sensing.signals import BEARINGS, BLOCK, load, matrices, relative_error
 from vibzip.host.sparse.bases import dct
 from vibzip.host.sparse.design import Design, fit, recover

@@ -1,5 +1,6 @@
 """Fault classification, trained on originals and tested on reconstructions (Section 6)."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import resample_poly
 from sklearn.base import ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import ConfusionMatrixDisplay
@@ -15,9 +15,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from bench.compressive_sensing import output
+from bench import output
 from bench.compressive_sensing.methods import PAPER, PROPOSED, Method
-from bench.compressive_sensing.signals import BLOCK, Training, matrices, samples
+from bench.compressive_sensing.signals import BLOCK, Training, matrices
+from bench.labelled import Dataset, cwru, spectraquest
 from vibzip.host.sparse.bases import wavelet_packet
 
 _EXAMPLE = 6 * BLOCK
@@ -30,12 +31,6 @@ _TEST_EXAMPLES = 60
 
 _RATIOS = (0.1, 0.3, 0.5, 0.7, 0.9)
 _METHODS = (*PAPER, Method("Lap-CBCS", "wavelet-packet"))
-
-_BEARING_FAULTS = {
-    "inner": (105, 169, 209, 108, 172, 212),
-    "ball": (118, 185, 222, 121, 188, 225),
-    "outer": (130, 197, 234, 133, 200, 237),
-}
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ class Task:
 
 
 def classify(folder: Path) -> None:
-    tasks = {"CWRU": _task(_bearings()), "SpectraQuest": _task(_gearboxes())}
+    tasks = {dataset.name: _task(_classes(dataset)) for dataset in (cwru(), spectraquest())}
     figure, panels = output.panels(len(tasks), 2)
     confusion, squares = output.panels(len(tasks), 3)
     for (name, task), row, square_row in zip(tasks.items(), panels, squares, strict=True):
@@ -82,8 +77,8 @@ def classify(folder: Path) -> None:
         output.table([f"{name}: SVM / forest, %", *(f"CR {ratio}" for ratio in _RATIOS)], rows)
         for index, axes in zip((0, 2, 4), square_row, strict=True):
             _confusion(axes, task, found[PROPOSED][index]["SVM"], f"{name}, CR {_RATIOS[index]}")
-    output.save(figure, folder, "diagnosis")
-    output.save(confusion, folder, "confusion")
+    output.save(output.legend_below(figure), folder / "cs-diagnosis.png")
+    output.save(output.legend_below(confusion), folder / "cs-confusion.png")
 
 
 def _both(task: Task, predictions: dict[str, np.ndarray]) -> str:
@@ -105,20 +100,12 @@ def _confusion(axes: Axes, task: Task, predicted: np.ndarray, title: str) -> Non
     axes.set_title(title)
 
 
-def _bearings() -> dict[str, list[np.ndarray]]:
-    # The healthy runs are at 48 kHz and the others at 12, which alone would tell them apart.
-    healthy = [samples("cwru/97.mat", "DE"), samples("cwru/normal_3hp.npy", "1")]
-    return {"healthy": [resample_poly(signal, 1, 4) for signal in healthy]} | {
-        fault: [samples(f"cwru/{number}.mat", "DE") for number in numbers]
-        for fault, numbers in _BEARING_FAULTS.items()
-    }
-
-
-def _gearboxes() -> dict[str, list[np.ndarray]]:
-    return {
-        state: [samples(f"spectraquest/{state[0]}30hz{load}.csv", "a1") for load in (30, 70)]
-        for state in ("healthy", "broken")
-    }
+def _classes(dataset: Dataset) -> dict[str, list[np.ndarray]]:
+    """By the kind of fault, whatever its size or the load."""
+    classes = defaultdict(list)
+    for run in dataset.runs:
+        classes[run.label.split()[0]].append(run.samples)
+    return classes
 
 
 def _task(classes: Mapping[str, list[np.ndarray]]) -> Task:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.compressive_sensing import output
+from bench import output
 from bench.compressive_sensing.methods import DICTIONARY_NAMES
 from bench.compressive_sensing.signals import (
     BLOCK,
@@ -57,7 +57,7 @@ def compare(folder: Path) -> None:
             sparseness = _sparseness(prior.dictionary, blocks, atoms)
             rows.append([label, *sparseness, error, f"{decibels:.1f}", r])
         output.table([name, "η", "Error at that η", *_MEASURES], rows)
-    output.save(figure, folder, "dictionaries")
+    output.save(output.legend_below(figure), folder / "cs-dictionaries.png")
 
 
 def atoms_and_start(folder: Path) -> None:
@@ -73,7 +73,7 @@ def atoms_and_start(folder: Path) -> None:
             rows.append([name, start, *r.mean(axis=1)])
         output.curves(axes, _ATOMS, trials, title=name, xlabel="Atoms", ylabel="r at CR 0.7")
     output.table(["r at CR 0.7", "Start", *(f"{atoms} atoms" for atoms in _ATOMS)], rows)
-    output.save(figure, folder, "atoms")
+    output.save(output.legend_below(figure), folder / "cs-atoms.png")
 
 
 def _scores(prior: Prior, blocks: np.ndarray, ratio: float) -> np.ndarray:

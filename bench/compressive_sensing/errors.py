@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.compressive_sensing import output
+from bench import output
 from bench.compressive_sensing.methods import PAPER, PROPOSED, Method
 from bench.compressive_sensing.signals import BEARINGS, RATIOS, load, matrices, relative_error
 
@@ -36,7 +36,7 @@ def against_ratio(folder: Path) -> None:
         wins = proposed < np.min(list(errors.values()), axis=0)[usual]
         print(f"{PROPOSED.name} is the best with {wins.sum()} of these {wins.size} matrices.\n")
     panels[0].set_ylabel("Relative error")
-    output.save(figure, folder, "errors")
+    output.save(output.legend_below(figure), folder / "cs-errors.png")
 
 
 def against_noise(folder: Path) -> None:
@@ -52,7 +52,7 @@ def against_noise(folder: Path) -> None:
         zip((method.name for method in PAPER), *columns, strict=True),
     )
     panels[0].set_ylabel("Relative error at CR 0.5")
-    output.save(figure, folder, "noise")
+    output.save(output.legend_below(figure), folder / "cs-noise.png")
 
 
 def _errors(method: Method, name: str, ratio: float, snr: float = np.inf) -> list[float]:

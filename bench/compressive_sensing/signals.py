@@ -6,8 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bench.recordings import BY_NAME, DATA
-from vibzip.host.formats.reading import read
+from bench.recordings import BY_NAME
 from vibzip.host.sparse.design import Prior, gaussian_matrix, learn_dictionary
 
 BLOCK = 32
@@ -28,10 +27,6 @@ class Training:
     @cached_property
     def ksvd(self) -> Prior:
         return learn_dictionary(self.windows)
-
-
-def samples(file: str, channel: str) -> np.ndarray:
-    return read(DATA / file, channels=[channel]).samples[:, 0].astype(np.float64)
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.decomposition import DictionaryLearning
 from sklearn.exceptions import ConvergenceWarning
 
-from bench.compressive_sensing import output
+from bench import output
 from bench.compressive_sensing.methods import PAPER, PROPOSED, Method, matching_pursuit
 from bench.compressive_sensing.signals import BLOCK, RATIOS, load, matrices, relative_error
 from vibzip.host.sparse.design import default_sparsity, fit
@@ -32,7 +32,7 @@ def against_ratio(folder: Path) -> None:
     figure, [[axes]] = output.panels(1, 1)
     figure.set_figwidth(7.2)
     output.curves(axes, RATIOS, times, xlabel="CR", ylabel="µs for each block", yscale="log")
-    output.save(figure, folder, "time")
+    output.save(output.legend_below(figure), folder / "cs-time.png")
     output.table(
         ["µs for each block", *(f"CR {ratio}" for ratio in RATIOS[::4])],
         ([name, *values[::4, 0]] for name, values in times.items()),

@@ -10,7 +10,8 @@ import numpy as np
 import vibzip
 from bench.host import rivals
 from bench.host.measuring import apart, best, command, load
-from bench.recordings import DATA, print_table
+from bench.output import print_table
+from bench.recordings import DATA
 
 RATE = 12_000
 SAMPLES = 10_000_000

@@ -10,7 +10,7 @@ import vibzip
 from bench.host import rivals
 from bench.host.measuring import Cost, apart, command, cost, load
 from bench.host.ratios import RATE, split
-from bench.recordings import print_table
+from bench.output import print_table
 
 SHAPES = (1000, 1), (1000, 16), (100_000_000, 1), (6_250_000, 16)
 CALLS = "read", "train", "encode", "open", "decode, 1 s", "decode", "metrics", "report"

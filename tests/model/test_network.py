@@ -25,11 +25,11 @@ def test_scales_start_as_the_jpeg_table_in_zig_zag_order():
 def test_torch_and_numpy_agree_and_every_parameter_learns(blocks):
     weights = starting_weights(blocks, 0.4)
     model, batch = network.AEDCST(weights), torch.tensor(blocks, dtype=torch.float32)
-    output, latent = model(batch)
+    output = model.decode(latent := model.encode(batch))
     assert (latent == 0).float().mean() == pytest.approx(0.4, abs=0.001)
     difference = output.detach().numpy() - weights.output(weights.latent(blocks))
     assert np.median(np.abs(difference)) < 1e-6
-    network.loss(batch, output, latent).backward()
+    model.loss(batch).backward()
     assert all(parameter.grad.abs().max() > 0 for parameter in model.parameters())
 
 

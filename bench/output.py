@@ -9,7 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bench.recordings import print_table
+PLOTS = Path(__file__).resolve().parents[1] / "docs" / "img"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, a row at a time."""
+    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 3) -> None:
@@ -35,12 +42,17 @@ def curves(
     axes.grid(alpha=0.3)
 
 
-def save(figure: Figure, folder: Path, name: str) -> None:
-    """With the first panel's legend below, and a palette to keep the file small."""
+def legend_below(figure: Figure) -> Figure:
+    """The first panel's, for all."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
     if handles:
         figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
+def save(figure: Figure, path: Path) -> None:
+    """With a palette, to keep the file small."""
     full = io.BytesIO()
     figure.savefig(full, format="png")
     small = Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
-    small.save(folder / f"cs-{name}.png", optimize=True)
+    small.save(path, optimize=True)

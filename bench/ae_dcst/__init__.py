@@ -1,0 +1,1 @@
+"""The first paper's experiments: its autoencoder, its baselines and our codecs."""
