@@ -37,6 +37,7 @@ bench: .venv/bench
 	$(BIN)/python -m bench.rate_distortion
 	$(BIN)/python -m bench.diagnosis
 	$(BIN)/python -m bench.recipe
+	$(BIN)/python -m bench.ae_dcst -o docs/img
 	$(BIN)/python -m bench.cs_codec
 	$(BIN)/python -m bench.compressive_sensing
 	$(BIN)/python -m bench.gateware

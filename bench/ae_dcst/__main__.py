@@ -1,7 +1,6 @@
 """Run the first paper's experiments: tables go to the standard output, and plots to a folder."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 from bench import labelled
 from bench.ae_dcst import plots, study, tables
 from bench.ae_dcst.methods import ABLATIONS, COMPARED
-from bench.output import PLOTS
 from bench.recordings import require_data
 from vibzip import VibzipError
 

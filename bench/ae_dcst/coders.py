@@ -2,9 +2,9 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +16,6 @@ from vibzip.host import hybrid
 from vibzip.model.aedcst import BLOCK, AeDcst
 from vibzip.model.blocks import to_blocks
 from vibzip.model.fixed import WORD_MAX
-from vibzip.model.tuned.models import Tuned
 from vibzip.model.tuned.setup import PRDS
 
 _START_WINDOWS = 20_000
@@ -78,7 +77,7 @@ class NetworkCoder:
         return cls(trained(start, draw, tensor(check)).requires_grad_(False), peak)
 
     def __call__(self, samples: np.ndarray, bits: float) -> Returned:
-        """The paper tunes Eq. 26's φ to the data. Here it is tuned to spend `bits` on this signal."""
+        """The paper tunes Eq. 26's φ to the data. Here it spends `bits` on this signal."""
         length, network = len(samples), self.network
         latent = network.encode(tensor(to_blocks(samples[:, None] / self.peak, network.block)))
         rms = float(latent.square().mean().sqrt()) or 1

@@ -69,7 +69,9 @@ ABLATIONS = (
         Method(f"No {part}", Proposed, SPARSER.options | {part: False})
         for part in ("activation", "scaling", "penalty", "learning")
     ),
-    Method("No scaling or penalty", Proposed, SPARSER.options | {"scaling": False, "penalty": False}),
+    Method(
+        "No scaling or penalty", Proposed, SPARSER.options | {"scaling": False, "penalty": False}
+    ),
     Method("Another seed", Proposed, SPARSER.options, seed_offset=1),
 )
 PLOTTED = (MULTI_LAYER, HADAMARD, PROPOSED, AEDCST, MDCT)

@@ -70,7 +70,10 @@ def examples(findings: Sequence[Findings], folder: Path) -> None:
     for (above, below), (dataset, _, results) in zip(panels.T, findings, strict=True):
         original = split(dataset.runs[0].samples)[1]
         names = filter(results.__contains__, (PROPOSED.name, DEFAULT.name))
-        for name, signal in {"Original": original, **{n: results[n].example for n in names}}.items():
+        for name, signal in {
+            "Original": original,
+            **{n: results[n].example for n in names},
+        }.items():
             style = {"color": _COLOURS.get(name, "k"), "lw": 0.9 if name in _COLOURS else 1.8}
             shown = signal[len(signal) // 2 :][:_SHOWN_SAMPLES]
             times = 1000 * np.arange(len(shown)) / dataset.rate

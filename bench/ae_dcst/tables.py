@@ -32,7 +32,9 @@ def _ours(findings: Sequence[Findings], part: str, suffix: str = "") -> Columns:
 
 def _print(title: str, rows: Iterable[str], columns: Columns, cell: Callable[[Any], str]) -> None:
     print(f"\n{title}")
-    cells = ([name, *(cell(c[name]) if name in c else "" for c in columns.values())] for name in rows)
+    cells = (
+        [name, *(cell(c[name]) if name in c else "" for c in columns.values())] for name in rows
+    )
     print_table(["", *columns], (row for row in cells if any(row[1:])))
 
 

@@ -41,10 +41,10 @@ class Score(NamedTuple):
 class Results:
     same: Score
     """Each recording of the first condition, by a model of its own."""
-    rates: list[Score] = field(default_factory=list)
-    """The same at each of RATES."""
-    example: np.ndarray | None = None
+    example: np.ndarray
     """What came back of the first of them."""
+    rates: list[Score] = field(default_factory=list)
+    """`same` at each of RATES."""
     other: Score | None = None
     """Those models on the same faults in the other conditions."""
     healthy: Score | None = None
