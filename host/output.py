@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from vibzip.host.formats.extensions import is_recording
 from vibzip.model.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -43,8 +44,6 @@ def require_distinct(*paths: PathLike | None) -> None:
 
 def require_no_recording(*paths: PathLike | None) -> None:
     """Refuse to put a model or a compressed file in a recording's place, as `-o *.csv` would."""
-    from vibzip.host.formats.reading import is_recording  # which imports this module
-
     for path in filter(None, paths):
         if is_recording(path) and Path(path).exists():
             raise InputError(

@@ -22,12 +22,12 @@ class Recording:
     units: tuple[str, ...] = ()
 
 
-def release(samples: np.ndarray) -> None:
-    """Let go of the pages read so far, if `samples` is a file mapped for reading.
+def release(data: np.ndarray | mmap.mmap | bytes) -> None:
+    """Let go of the pages read so far, if `data` is a file mapped for reading.
 
     They would otherwise stay with the process, until it seemed to hold the whole recording.
     """
-    owner: object = samples
+    owner: object = data
     while isinstance(owner, np.ndarray):
         owner = owner.base
     if isinstance(owner, mmap.mmap) and hasattr(owner, "madvise") and memoryview(owner).readonly:

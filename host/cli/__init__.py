@@ -1,4 +1,4 @@
-"""How the command line shows results and failures. `grammar` reads it, and `verbs` do the work."""
+"""How the command line shows results and failures. `grammar` reads it; the verbs do the work."""
 
 import gc
 import json
@@ -6,12 +6,16 @@ import os
 import signal
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
+from vibzip.host import progress
 from vibzip.host.cli import grammar
+from vibzip.host.cli.result import Result
 from vibzip.model.errors import VibzipError, VibzipWarning
 
+_COMPILING = "Compiling the integer model; this happens once and takes about half a minute"
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
@@ -20,15 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     try:
         arguments = grammar.parse(argv)
-        from vibzip.host.cli import (
-            file_verbs,  # only now, so that help and usage errors are instant
-        )
-
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", VibzipWarning)
-            result = file_verbs.run(arguments)
-        for warning in caught:
-            print(f"vibzip: warning: {warning.message}", file=sys.stderr)
+        result = _run(arguments)
         text = json.dumps(result.facts, default=str) if arguments.json else result.text
         print(text, flush=True)
         return result.exit_code
@@ -54,6 +50,22 @@ def console() -> NoReturn:
     code = main()
     gc.freeze()  # or Python would search them all once more on its way out
     sys.exit(code)
+
+
+def _run(arguments: Namespace) -> Result:
+    # These bring numpy, so they come only now, and help and usage errors are instant.
+    from vibzip.host.cli import board_verbs, file_verbs
+    from vibzip.model.native import on_compiling
+
+    verbs = {verb.__name__: verb for verb in (*file_verbs.VERBS, *board_verbs.VERBS)}
+    with (
+        warnings.catch_warnings(record=True, action="always", category=VibzipWarning) as caught,
+        on_compiling(lambda: progress.say(_COMPILING)),
+    ):
+        result = verbs[arguments.verb](arguments)
+    for warning in caught:
+        print(f"vibzip: warning: {warning.message}", file=sys.stderr)
+    return result
 
 
 def _fail(message: str, code: int) -> int:

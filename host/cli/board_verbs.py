@@ -13,8 +13,8 @@ import numpy as np
 import vibzip
 from vibzip.host import model_file, progress
 from vibzip.host.cli.grammar import given
+from vibzip.host.cli.result import Result
 from vibzip.host.recording import required_rate
-from vibzip.host.vibz.summary import Result
 from vibzip.model import sensors
 from vibzip.model.errors import DeviceError, InputError
 
@@ -95,3 +95,6 @@ def _vibration(arguments: Namespace, rate: float) -> np.ndarray:
     ratio = Fraction(rate / required_rate(recording)).limit_denominator(1000)
     samples = recording.samples.astype(np.float64)
     return resample_poly(samples, max(ratio.numerator, 1), ratio.denominator, padtype="mean")
+
+
+VERBS = build, flash, export, record, doctor, node

@@ -1,39 +1,31 @@
-"""What each command on files does. Those on a board are in `board_verbs`."""
+"""What each command on files does."""
 
 from argparse import Namespace
 from pathlib import Path
 
 import vibzip
-from vibzip.host import model_file, progress
-from vibzip.host.cli import board_verbs
+from vibzip.host import model_file
 from vibzip.host.cli.grammar import given
+from vibzip.host.cli.result import Result
 from vibzip.host.decoding.bursts import read_bursts
 from vibzip.host.decoding.reader import Reader
-from vibzip.host.formats.describing import describe_recording, is_recording
+from vibzip.host.formats.describing import describe_recording
+from vibzip.host.formats.extensions import is_recording
 from vibzip.host.formats.writing import write
 from vibzip.host.output import require_distinct, require_no_recording
 from vibzip.host.recording import Recording
-from vibzip.host.vibz.summary import Result, describe, extent, quality, with_segments
+from vibzip.host.vibz import summary
 from vibzip.model import serialised
 from vibzip.model.base import MatrixModel
 from vibzip.model.errors import InputError
-from vibzip.model.native import on_compiling
 from vibzip.model.tuned.models import Tuned
-
-
-def run(arguments: Namespace) -> Result:
-    notice = "Compiling the integer model; this happens once and takes about half a minute"
-    with on_compiling(lambda: progress.say(notice)):
-        verb = getattr(board_verbs, arguments.verb, None) or globals()[arguments.verb]
-        result: Result = verb(arguments)
-    return result
 
 
 def demo(arguments: Namespace) -> Result:
     from vibzip.host.cli.demo import PLOT, demo
 
     result, plot = demo(arguments.output), arguments.output / PLOT
-    facts, text, _ = describe(result.info)
+    facts, text = summary.facts(result.info), summary.text(result.info)
     opening = "The compiled gateware gave exactly the golden model's bytes."
     return Result({**facts, "plot": plot}, f"{opening}\n{text}\nplot      {plot}")
 
@@ -62,9 +54,9 @@ def train(arguments: Namespace) -> Result:
         lines[0] += f", {model.recipe} recipe"
         lines.append(f"PRD {model.prd:.1f} on its training data, {model.worst_prd:.1f} at worst")
     elif isinstance(model, Tuned):
-        facts.update(prd=model.prd, reason=model.reason, quality=quality(model.prd))
+        facts.update(prd=model.prd, reason=model.reason, quality=summary.quality(model.prd))
         lines += [f"chosen because {model.reason}"] * bool(model.reason)
-        lines.append(f"quality: {quality(model.prd)}")
+        lines.append(f"quality: {summary.quality(model.prd)}")
     return Result(facts, "\n".join(lines))
 
 
@@ -82,9 +74,12 @@ def encode(arguments: Namespace) -> Result:
     recording = vibzip.read(arguments.file, rate=arguments.rate, channels=arguments.channel)
     options = given(arguments, "prd", "bitrate", "packet", "device", "baud", "verify", "wire")
     result = vibzip.encode(recording, arguments.output, model=model, **options, show_progress=True)
-    facts, text, _ = describe(result.info, result.paper if isinstance(model, MatrixModel) else None)
+    paper = result.paper if isinstance(model, MatrixModel) else None
+    facts, text = summary.facts(result.info, paper), summary.text(result.info, paper)
     if isinstance(model, Tuned):
-        facts["quality"] = quality(arguments.prd or model.prd, limited=bool(result.info.limited))
+        facts["quality"] = summary.quality(
+            arguments.prd or model.prd, limited=bool(result.info.limited)
+        )
         text += f"\nquality   {facts['quality']}"
     if verified := arguments.verify and arguments.device not in (None, "model"):
         text += f"\nverified  {arguments.device} gave exactly the golden model's bytes"
@@ -115,10 +110,10 @@ def decode(arguments: Namespace) -> Result:
             names=about.names,
             units=about.units,
         )
-    facts = {**describe(about).facts, "samples": len(span), "output": output}
+    facts = {**summary.facts(about), "samples": len(span), "output": output}
     estimates, prd = reader.monitor.estimates, reader.monitor.prd
     facts.update(estimated_prd=prd, estimates=[estimate._asdict() for estimate in estimates])
-    text = f"{output}: {extent(len(span), about)}"
+    text = f"{output}: {summary.extent(len(span), about)}"
     if prd is not None:
         text += f"\nestimated PRD {prd:.1f}"
     return Result(facts, text)
@@ -130,10 +125,12 @@ def info(arguments: Namespace) -> Result:
     with Reader(arguments.file) as reader:
         if arguments.check:
             reader.check()
-        result = describe(reader.info)
-        if arguments.segments:
-            return with_segments(result, reader.segments(), reader.info.rate)
-        return result
+        segments = reader.segments() if arguments.segments else None
+        facts, text = summary.facts(reader.info), summary.text(reader.info)
+    if segments is not None:
+        facts["segments"] = [each._asdict() for each in segments]
+        text += f"\n\n{summary.segment_table(segments, reader.info.rate)}"
+    return Result(facts, text)
 
 
 def report(arguments: Namespace) -> Result:
@@ -145,3 +142,6 @@ def report(arguments: Namespace) -> Result:
         show_progress=True,
     )
     return Result(result.facts(), result.text())
+
+
+VERBS = demo, train, encode, decode, info, report

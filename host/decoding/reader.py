@@ -19,8 +19,8 @@ from vibzip.host.vibz import container
 from vibzip.host.vibz.capture import store_capture
 from vibzip.host.vibz.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
 from vibzip.host.vibz.index import Index
-from vibzip.host.vibz.info import Info, SegmentInfo
-from vibzip.host.vibz.stored import Head
+from vibzip.host.vibz.info import Info, SegmentInfo, intact
+from vibzip.host.vibz.stored import Head, has_statistics
 from vibzip.host.vibz.tally import segment_info
 from vibzip.model import serialised
 from vibzip.model.base import Model
@@ -34,46 +34,36 @@ _MISSING_PER_PRESENT = 64
 
 
 class Reader:
-    """A compressed recording. A capture needs its `model`, if it had one, to be decoded."""
+    """A compressed recording. A capture needs its `model`, if it had one, to be decoded.
 
-    _STATISTICS = True
+    Without `statistics` it opens sooner, and its `info` lacks the levels and the errors.
+    """
 
-    def __init__(self, path: PathLike, model: Model | PathLike | None = None) -> None:
+    def __init__(
+        self, path: PathLike, model: Model | PathLike | None = None, *, statistics: bool = True
+    ) -> None:
         self._path = path
         self.monitor = Monitor(range(0))
         """For `cs`: the decoder's own `estimates` and `prd` of what it decoded last."""
-        self._model = None if model is None else model_file.load_model(model)
+        given = None if model is None else model_file.load_model(model)
         self._data, damage = _map_recording(path)
-        self._index = Index(self._data, path, damage, self._STATISTICS)
-        description, stored = self._index.description, self._index.model
-        self._geometry = description.geometry
-        if self._model:
-            given = serialised.fingerprint_of(self._model)
-            if given != description.model:
-                raise InputError(
-                    f"the wrong model: {path} was made with {description.model.hex()}, "
-                    f"and this one is {given.hex()}"
-                )
-        elif stored:
-            self._model = serialised.from_bytes(stored)
-        else:
-            self._model = serialised.built_in(description)
-        if self._model and self._model.geometry != description.geometry:
-            raise InputError(f"the model in {path} is not of the stream's codec and size")
+        self.index = Index(self._data, path, damage, statistics)
+        self.model = _model_of(self.index, given, path)
+        """None if it is neither in the file, nor given, nor built in."""
 
     @property
     def info(self) -> Info:
         """Of a long file, it gains the gaps that `check` and decoding find."""
-        return self._index.info
+        return self.index.info
 
     @property
     def distortions(self) -> list[Distortion]:
         """Of each channel, as far as its segments carry statistics."""
-        return self._index.distortions
+        return self.index.distortions
 
     def check(self) -> None:
         """Read all of a long file for damage, as a short one is when it is opened."""
-        self._index.check()
+        self.index.check()
 
     def __enter__(self) -> Self:
         return self
@@ -86,12 +76,10 @@ class Reader:
 
     def segments(self) -> list[SegmentInfo]:
         """What each segment says of itself, by position and then by channel."""
-        if not self.info.rms:
-            raise InputError(f"the segments of {self._geometry} carry no statistics to list")
+        if not has_statistics(geometry := self.index.description.geometry):
+            raise InputError(f"the segments of {geometry} carry no statistics to list")
         self.check()
-        found = self._index.segments(range(self.info.samples))
-        stored = (self._index.vouching(head, content) for head, content in found)
-        return [segment_info(each, self._index.unit) for each in stored if each]
+        return [segment_info(each, self.index.unit) for each in self.index.with_statistics()]
 
     def span(self, start: float | None = None, end: float | None = None) -> range:
         """The samples from `start` up to `end`, both in seconds."""
@@ -112,13 +100,13 @@ class Reader:
 
     def chunks(self, span: range) -> Iterator[np.ndarray]:
         """`span`, in successive arrays of the shape (samples, channels). Gaps are NaN."""
-        return self._chunks(span, self._model_for(span))
+        return self._chunks(span, self._ready_for(span))
 
-    def _model_for(self, span: range) -> Model:
-        """Refuses a span that cannot be decoded, and warns of one that is not whole."""
-        self._index.check(span)
+    def _ready_for(self, span: range) -> Model:
+        """The model. Refuses a span that cannot be decoded, and warns of one that is not whole."""
+        self.index.check(span)
         info, missing = self.info, self.missing(span)
-        if self._model is None:
+        if self.model is None:
             lack = f"{self._path} holds no sound model: give --model, the one named {info.model}"
             raise InputError(lack)
         fault = f"{self._path} is {info.damage or 'incomplete'}"
@@ -133,7 +121,7 @@ class Reader:
             warnings.warn(
                 f"{fault}, but none of these samples is lost", VibzipWarning, stacklevel=4
             )
-        return self._model
+        return self.model
 
     def _chunks(
         self, span: range, model: Model, whole: np.ndarray | None = None
@@ -145,10 +133,10 @@ class Reader:
                 chunk = np.empty((len(window.span), channels))
             else:
                 chunk = whole[window.span.start - span.start : window.span.stop - span.start]
-            return chunk, window.decode(model, self._index.unit, chunk)
+            return chunk, window.decode(model, self.index.unit, chunk)
 
         self.monitor, channels = Monitor(span), self.info.channels
-        jobs = windows(self._index.segments(span), span, channels)
+        jobs = windows(self.index.segments(span), span, channels)
         with closing(threads.in_order(decode, jobs, Window.sample)) as decoded:
             for chunk, verdicts in decoded:
                 for head, verdict in verdicts:
@@ -159,28 +147,32 @@ class Reader:
     def runs(self) -> list[range]:
         """The stretches in which no channel has a gap."""
         self.check()
-        runs, reached = [], 0
-        for gap in sorted(self.info.gaps, key=lambda gap: gap.start):
-            runs.append(range(reached, gap.start))
-            reached = max(reached, gap.stop)
-        return [run for run in (*runs, range(reached, self.info.samples)) if run]
+        return intact(self.info.gaps, self.info.samples)
 
     def read(self, start: float | None = None, end: float | None = None) -> Recording:
         """Decode from `start` up to `end`, in seconds. By default, all of it."""
         return self.read_span(self.span(start, end))
 
     def read_span(self, span: range) -> Recording:
-        model, info = self._model_for(span), self.info
+        model, info = self._ready_for(span), self.info
         samples = np.empty((len(span), info.channels))
         for _ in self._chunks(span, model, samples):
             pass
         return Recording(samples, info.rate, info.names, info.units)
 
 
-class _Decoder(Reader):
-    """Nobody sees its `info`, so it saves the time that adding up the statistics takes."""
-
-    _STATISTICS = False
+def _model_of(index: Index, given: Model | None, path: PathLike) -> Model | None:
+    description = index.description
+    if given and (name := serialised.fingerprint_of(given)) != description.model:
+        raise InputError(
+            f"the wrong model: {path} was made with {description.model.hex()}, "
+            f"and this one is {name.hex()}"
+        )
+    stored = index.model
+    model = given or (serialised.from_bytes(stored) if stored else serialised.built_in(description))
+    if model and model.geometry != description.geometry:
+        raise InputError(f"the model in {path} is not of the stream's codec and size")
+    return model
 
 
 def _map_recording(path: PathLike) -> tuple[mmap.mmap, str | None]:
@@ -210,5 +202,5 @@ def decode(
     end: float | None = None,
 ) -> Recording:
     """Decode a .vibz file or a capture, in the original's units. Gaps are NaN, with a warning."""
-    with _Decoder(path, model) as reader:
+    with Reader(path, model, statistics=False) as reader:
         return reader.read(start, end)

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vibzip.host.reconstruction import Verdict
-from vibzip.host.vibz.stored import Head
-from vibzip.host.vibz.writer import family
+from vibzip.host.vibz.stored import Head, family
 from vibzip.model.base import Model
 from vibzip.model.native import entry
 

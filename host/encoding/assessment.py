@@ -1,4 +1,4 @@
-"""How well a recording came through, measured against the original as it is encoded."""
+"""How well a recording came through one of the papers' codecs, measured as it is encoded."""
 
 import warnings
 from typing import NamedTuple
@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.host.reconstruction import is_unlike_training
-from vibzip.host.vibz.info import Info
 from vibzip.model.base import MatrixModel
 from vibzip.model.errors import VibzipWarning
-from vibzip.model.metrics import Distortion, pooled_prdn
+from vibzip.model.metrics import Distortion
 from vibzip.model.native import summing
 from vibzip.model.scaling import as_floats
 
 _SLOWEST_HZ = 10
-_TOLERANCE = 1.05
 _ROUNDING = 1e-20
 """Of a segment's energy. A stretch with less is a constant, and has no vibration to lose."""
 _SHORTEST_STRETCH = 256
@@ -106,31 +104,3 @@ def _spoilt(
         if _vibration(errors) > limit * signals[number] and signals[number] > _ROUNDING * total:
             count, first = count + 1, number
     return count, first
-
-
-def warn_of_rounding(info: Info, channels: list[Distortion]) -> None:
-    """Say so if `raw`, which its user takes for lossless, was not."""
-    if rounded := [number for number, sums in enumerate(channels) if sums.error]:
-        worst = max(rounded, key=lambda number: pooled_prdn([channels[number]]))
-        sums, others = channels[worst], len(rounded) - 1
-        error = f"{(sums.error / sums.samples) ** 0.5:.2g} {info.units[worst]}".strip()
-        warnings.warn(
-            f"channel {info.names[worst]} is not exact in 16 bits, so raw rounded it: the error is "
-            f"about {error} RMS, or PRD {pooled_prdn([sums]):.2g}"
-            + f"; {others} more fared no worse"
-            * bool(others),
-            VibzipWarning,
-            stacklevel=3,
-        )
-
-
-def warn_of_quality(info: Info, prd: float | None) -> None:
-    """Say where a tuned codec could not keep to the quality asked of it."""
-    if info.limited:
-        share = sum(stop - start for _, start, stop in info.limited) / info.samples / info.channels
-        fault = f"--bitrate lowered the quality in {share:.0%} of the recording; info says where"
-    elif prd and (worst := max(each or 0 for each in info.channel_prd)) > _TOLERANCE * prd:
-        fault = f"PRD {prd:g} is beyond 16-bit arithmetic on this signal, which gave {worst:.2f}"
-    else:
-        return
-    warnings.warn(fault, VibzipWarning, stacklevel=3)

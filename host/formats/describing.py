@@ -1,7 +1,6 @@
 """What was understood of a recording's file, for `vibzip info`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,10 @@ from vibzip.host.formats import reading
 from vibzip.host.formats.channels import Wanted, listing
 from vibzip.host.formats.checks import checked_rate
 from vibzip.host.formats.contents import Loaded, Signal
-from vibzip.host.formats.reading import is_recording
+from vibzip.host.formats.extensions import format_of
 from vibzip.host.formats.spool import blocks_of
 from vibzip.host.output import PathLike
 from vibzip.model.errors import InputError
-
-__all__ = ["describe_recording", "is_recording"]
 
 Facts = dict[str, Any]
 
@@ -36,7 +33,7 @@ def describe_recording(
         signals = [contents.signals[i] for i in chosen]
         unchosen = [signal.name for i, signal in enumerate(contents.signals) if i not in chosen]
         facts |= {
-            "format": reading.FORMATS[Path(path).suffix.lower()].name,
+            "format": format_of(path),
             "names": [signal.name for signal in signals],
             "units": [signal.unit for signal in signals],
             "left_out": contents.left_out | dict.fromkeys(unchosen, "not chosen"),

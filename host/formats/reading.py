@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,35 +10,23 @@ from vibzip.host.formats import hdf5, lvm, mat, npy, parquet, tdms, text, uff, w
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import as_recording, checked_rate
 from vibzip.host.formats.contents import Contents, Rates, Signal
+from vibzip.host.formats.extensions import FORMATS, format_of
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
 from vibzip.model.errors import InputError, VibzipError
 
-__all__ = ["as_recording", "is_recording", "read"]
-
-
-class Format(NamedTuple):
-    name: str
-    read: Callable[[Path], AbstractContextManager[Contents]]
-
-
-FORMATS = {
-    ".npy": Format("NumPy", npy.read),
-    ".npz": Format("NumPy archive", npy.read_archive),
-    ".mat": Format("MAT", mat.read),
-    ".wav": Format("WAV", wav.read),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), Format("text", text.read)),
-    **dict.fromkeys((".h5", ".hdf5"), Format("HDF5", hdf5.read)),
-    ".parquet": Format("Parquet", parquet.read),
-    ".tdms": Format("TDMS", tdms.read),
-    **dict.fromkeys((".uff", ".unv"), Format("UFF", uff.read)),
-    ".lvm": Format("LVM", lvm.read),
+_READERS: dict[str, Callable[[Path], AbstractContextManager[Contents]]] = {
+    "NumPy": npy.read,
+    "NumPy archive": npy.read_archive,
+    "MAT": mat.read,
+    "WAV": wav.read,
+    "text": text.read,
+    "HDF5": hdf5.read,
+    "Parquet": parquet.read,
+    "TDMS": tdms.read,
+    "UFF": uff.read,
+    "LVM": lvm.read,
 }
-
-
-def is_recording(path: PathLike) -> bool:
-    """Whether the name ends as that of a file which `read` takes."""
-    return Path(path).suffix.lower() in FORMATS
 
 
 def read(
@@ -69,13 +56,13 @@ def opened(path: PathLike) -> Iterator[Contents]:
     try:
         kind = _format(Path(path))
         try:
-            with kind.read(Path(path)) as contents:
+            with _READERS[kind](Path(path)) as contents:
                 yield contents
         except (VibzipError, MemoryError):
             raise
         except Exception as error:  # the libraries raise dozens of types, by where the damage lies
             raise InputError(
-                f"it is cut short, damaged or not in the {kind.name} format that its name says; "
+                f"it is cut short, damaged or not in the {kind} format that its name says; "
                 "copy or export it again"
             ) from error
     except VibzipError as error:
@@ -119,16 +106,16 @@ def _with_size(signal: Signal, others: Sequence[Signal]) -> str:
     return f"{signal.name} ({'×'.join(map(str, signal.shape))}{rate})"
 
 
-def _format(path: Path) -> Format:
+def _format(path: Path) -> str:
     size = path.stat().st_size
     if not path.is_file():
         kind = "a folder" if path.is_dir() else "not a regular file"
         raise InputError(f"it is {kind}; give the name of a recording's file")
-    if not is_recording(path):
+    if not (name := format_of(path)):
         raise InputError(
             f"its extension is not one that vibzip reads; convert it to {', '.join(FORMATS)}"
         )
     if size == 0:
         raise InputError("the file is empty; record or export it again")
     path.open("rb").close()  # so that a lack of permission does not pass for damage
-    return FORMATS[path.suffix.lower()]
+    return name

@@ -8,9 +8,8 @@ from vibzip.host.live.findings import Finding, Findings, judge_load, judge_senso
 from vibzip.host.live.wishes import NoSensor, Wishes
 from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.journal import Stamp
-from vibzip.host.vibz.stored import Verbatim
+from vibzip.host.vibz.stored import from_wire
 from vibzip.host.vibz.tally import Tally
-from vibzip.host.vibz.writer import family
 from vibzip.model.base import Geometry
 from vibzip.model.commands import BAUD, Acknowledgement
 from vibzip.model.errors import DeviceError, InputError
@@ -125,9 +124,8 @@ def _examine_stream(connection: Connection, baud: int) -> Iterator[Finding]:
             tally.journal.add(Stamp(0, segment.position, 0, segment.content))
             reports += 1
         else:
-            geometry = boot.description.geometry
-            stored = family(geometry).from_wire(segment, geometry)
-            tally.add(stored.head, stored if isinstance(stored, Verbatim) else None)
+            stored = from_wire(segment, boot.description.geometry)
+            tally.add(stored.head, stored)
     if not boot:
         cure = "check the cable, and that no other program reads the port"
         yield Finding("stream", "failed", "no sound report came", cure)

@@ -10,6 +10,7 @@ from typing import Any
 from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.info import SegmentInfo
 from vibzip.host.vibz.journal import DROPPED_COUNTS, MEANINGS, clips, iso, sensor_of
+from vibzip.host.vibz.summary import labelled
 from vibzip.model.reports import Fault, Report
 
 _REDRAW_SECONDS = 0.2
@@ -52,7 +53,7 @@ class Summary:
                 ("clipping", f"in {self.clipping_segments} segments"),
             ]
         lines += [("event", event) for event in self.events]
-        return "\n".join(f"{name:9} {value}" for name, value in lines)
+        return labelled(lines)
 
 
 class Meter:

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from vibzip.host.live.meter import Meter
 from vibzip.host.live.shelf import Shelf
 from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.stored import Verbatim
+from vibzip.host.vibz.stored import has_statistics
 from vibzip.host.vibz.tally import segment_info
-from vibzip.host.vibz.writer import family
 from vibzip.model import serialised
 from vibzip.model.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
@@ -94,7 +93,7 @@ class Recorder:
 
     def _begin(self, origin: int, boot: Boot) -> None:
         description = boot.description
-        if not issubclass(family(description.geometry), Verbatim):
+        if not has_statistics(description.geometry):
             raise InputError(f"no sensor node runs {description.geometry}")
         if not (model := self._model_of(description)):
             lack = (

@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vibzip.host import progress, threads
+from vibzip.host.decoding.reader import Reader
 from vibzip.host.formats.channels import Wanted
 from vibzip.host.output import PathLike, replacing, require_distinct
 from vibzip.host.recording import Recording
-from vibzip.host.report import links, page
+from vibzip.host.report import links, page, source
 from vibzip.host.report.original import Original
 from vibzip.host.report.plots import Panel, panels
 from vibzip.host.report.result import Channel, Report
-from vibzip.host.report.source import Quality, Source
+from vibzip.host.report.source import Quality
 from vibzip.host.report.survey import Examination, Survey
 from vibzip.host.report.table import Row, tabulate
 from vibzip.host.report.tones import planted_tone
@@ -55,18 +56,18 @@ def report(
     if original is None and (rate is not None or channels):
         raise InputError("--rate and --channel are for the original; give it, or leave them out")
 
-    with Source(compressed, model) as source, replacing(output) as file:
-        source.check()
-        info, quality = source.info, source.quality()
+    with Reader(compressed, model) as reader, replacing(output) as file:
+        reader.check()
+        info, quality = reader.info, source.quality_of(reader)
         reference = None if original is None else Original(original, info, rate, channels)
         with warnings.catch_warnings(record=True, action="always", category=VibzipWarning) as said:
-            surveys = _survey(source, reference, show_progress)
+            surveys = _survey(reader, reference, show_progress)
 
         found: list[Channel] = []
         plots: list[list[Panel]] = []
         with progress.bar("Drawing", info.channels, "channel", show_progress) as advance:
             for survey in surveys:
-                found.append(_channel(survey, source.model, quality))
+                found.append(_channel(survey, reader.model, quality))
                 plots.append(panels(survey))
                 advance(1)
 
@@ -79,7 +80,7 @@ def report(
             quality=quality,
             prd=pooled_prdn(measured) if measured else info.prd,
             channels=tuple(found),
-            links=links.fits(info, source.burst()),
+            links=links.fits(info, source.burst(reader)),
             warnings=tuple(notes),
         )
         names = Path(compressed).name, reference.name if reference else None
@@ -87,13 +88,13 @@ def report(
     return result
 
 
-def _survey(source: Source, original: Original | None, show_progress: bool) -> list[Survey]:
-    info, blocks = source.info, source.blocks
-    segments = source.segments() if info.rms else []
+def _survey(reader: Reader, original: Original | None, show_progress: bool) -> list[Survey]:
+    info, blocks = reader.info, source.blocks_of(reader.info)
+    segments = reader.segments() if info.rms else []
     surveys = [Survey(info, n, blocks, segments, bool(original)) for n in range(info.channels)]
 
     def pieces() -> Iterator[_Piece]:
-        for block, decoded in source.decoded_blocks():
+        for block, decoded in source.decoded_blocks(reader):
             for channel, survey in enumerate(surveys):
                 before = [original.samples(block, channel)] if original else []
                 yield survey, block, np.stack([*before, decoded[channel]])

@@ -163,7 +163,7 @@ class Report:
             "warnings": self.warnings,
             "links": self.links,
             "channels": [channel.facts() for channel in self.channels],
-            "info": summary.describe(self.info).facts,
+            "info": summary.facts(self.info),
         }
         return {name: _plain(value) for name, value in found.items()}
 
@@ -182,7 +182,7 @@ class Report:
             fitting = "; ".join(link.name for link in self.links if link.fits)
             lines.append(("fits", fitting or "none of the usual links"))
         lines.append(("report", str(self.path)))
-        return "\n".join(f"{name:9} {value}" for name, value in lines)
+        return summary.labelled(lines)
 
 
 def _passed(verdict: Verdict) -> bool | None:

@@ -1,10 +1,11 @@
 """Which stretches of a channel are examined closely: all of a short one, some of a long one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from vibzip.host.vibz.info import SegmentInfo, Span
+from vibzip.host.vibz.info import SegmentInfo
 
 STEADY = 1 << 15
 """Spectra of fewer samples are so rough that a check can fail by chance."""
@@ -13,10 +14,9 @@ _STRETCHES = 32
 _FEWEST = 3
 
 
-def intact(gaps: Iterable[Span], length: int) -> list[range]:
-    """What lies between one channel's gaps."""
-    ends = [0, *(end for gap in gaps for end in (gap.start, gap.stop)), length]
-    return [range(a, b) for a, b in zip(ends[::2], ends[1::2], strict=True) if a < b]
+def split(length: int, parts: int) -> list[range]:
+    """`length` samples in nearly equal parts."""
+    return [range(*ends) for ends in pairwise(length * n // parts for n in range(parts + 1))]
 
 
 def overlaps(spans: Iterable[range], window: range) -> Iterator[range]:

@@ -11,7 +11,7 @@ from vibzip.host.diagnosis import Check
 from vibzip.host.report import sampling
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.host.report.timeline import Outline, Spectrogram, Trends
-from vibzip.host.vibz.info import Info, SegmentInfo
+from vibzip.host.vibz.info import Info, SegmentInfo, intact
 from vibzip.model.metrics import Distortion
 
 _CLOSE_UP = 320
@@ -63,7 +63,7 @@ class Survey:
         self.gaps = [span for span in info.gaps if span.channel == channel + 1]
         self.limited = [span for span in info.limited if span.channel == channel + 1]
         self.segments = [segment for segment in segments if segment.channel == channel + 1]
-        self._runs = sampling.intact(self.gaps, info.samples)
+        self._runs = intact(self.gaps, info.samples)
         self.stretches = sampling.stretches(self._runs, blocks, self.segments, info.channels)
         self.velocity = Velocity.of(self.unit)
 

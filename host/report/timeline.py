@@ -11,8 +11,7 @@ import numpy as np
 
 from vibzip.host import diagnosis
 from vibzip.host.report.levels import Moments, Velocity
-from vibzip.host.report.sampling import STEADY, overlaps
-from vibzip.host.report.source import split
+from vibzip.host.report.sampling import STEADY, overlaps, split
 
 _COLUMNS = 400
 _POINTS = 16, 512

@@ -46,8 +46,6 @@ class Design:
     prior: Prior
     winner: int
     """The matrix's place among the candidates."""
-    training_error: float
-    """‖X − X̂‖/‖X‖ on training windows, each taken without its neighbours."""
 
 
 def fit(
@@ -70,20 +68,19 @@ def fit(
     _check(windows, measurements)
     rng = np.random.default_rng(seed)
     candidates = _candidates(windows, matrix, measurements, rng)
-    trial = _spread(windows, _TRIAL_WINDOWS)
     if dictionary is None and isinstance(matrix, str) and matrix == "learned":
         prior = Prior(np.empty((windows.shape[1], 0)), np.empty(0), learn_autocorrelation(windows))
-        error = energy(trial - trial @ candidates[0].T @ candidates[0])
-        return Design(candidates[0], prior, 0, _relative(error, trial))
+        return Design(candidates[0], prior, 0)
 
     prior = learn_dictionary(windows, dictionary or "ksvd", seed, atoms=atoms, progress=progress)
+    trial = _spread(windows, _TRIAL_WINDOWS)
     recoveries = [recover(prior, phi, trial @ phi.T) for phi in candidates]
     errors = [energy(trial - recovery.blocks) for recovery in recoveries]
     winner = int(np.argmin(errors))
     claimed = recoveries[winner].unseen_error
     if claimed > 1e-6 * energy(trial):  # below that, the ratio is one of rounding errors
         prior = replace(prior, error_gain=max(errors[winner] / claimed, _LEAST_ERROR_GAIN))
-    return Design(candidates[winner], prior, winner, _relative(errors[winner], trial))
+    return Design(candidates[winner], prior, winner)
 
 
 def recover(
@@ -180,7 +177,3 @@ def _spread(windows: np.ndarray, most: int) -> np.ndarray:
     if len(windows) <= most:
         return windows
     return windows[np.sort(np.random.default_rng(0).choice(len(windows), most, replace=False))]
-
-
-def _relative(error_energy: float, blocks: np.ndarray) -> float:
-    return float(np.sqrt(error_energy / (energy(blocks) or 1.0)))

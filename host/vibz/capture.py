@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from vibzip.host.output import PathLike
-from vibzip.host.vibz import container
+from vibzip.host.recording import release
 from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.journal import explain
 from vibzip.host.vibz.writer import SensorWriter, Writer
@@ -21,7 +21,7 @@ def _segments(capture: mmap.mmap, splitter: Splitter, first: int = 0) -> Iterato
     assembler = Assembler()
     for start in range(first, len(capture), _CHUNK):
         yield from filter(None, map(assembler.feed, splitter.feed(capture[start : start + _CHUNK])))
-        container.release(capture)
+        release(capture)
 
 
 def _first_record(capture: mmap.mmap, path: PathLike) -> Segment:

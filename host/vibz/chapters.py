@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vibzip.host.recording import release
 from vibzip.host.vibz import container, digest
 from vibzip.host.vibz.container import SIGNATURE_BYTES, Buffer, Entry, Found
 from vibzip.host.vibz.journal import Stamp
-from vibzip.host.vibz.stored import Head, Verbatim
+from vibzip.host.vibz.stored import Head, as_verbatim
 from vibzip.host.vibz.tally import Tally
-from vibzip.host.vibz.writer import End, family
-from vibzip.model.base import Geometry
+from vibzip.host.vibz.writer import End
 from vibzip.model.segments import Description
 
 LONG_FILE = 1 << 26
@@ -44,7 +44,7 @@ def parts(data: Buffer, channels: int) -> list[Part]:
             found, reached = before, start
         else:
             found = container.last_entry(data, Entry.DIGEST, found.extent.start)
-        container.release(data)
+        release(data)
     backwards.append(Part(range(SIGNATURE_BYTES, reached), None))
     if backwards[0].digest is None and not backwards[0].place and len(backwards) > 1:
         # The END entry fell into the last chapter, and no digest holds what it says.
@@ -59,7 +59,7 @@ def chapters(
     if part.digest:
         content = digest.from_bytes(data[part.digest.start : part.digest.stop], channels)
         assert content
-        container.release(data)
+        release(data)
         yield Chapter(part.place, content[1])
         return
     start, tally, end, sound_bytes, count = part.place.start, Tally(channels), None, 0, 0
@@ -68,12 +68,12 @@ def chapters(
             place = range(start, found.extent.start)
             yield Chapter(place, tally, sound_bytes == len(place), end)
             start, tally, sound_bytes, count = place.stop, Tally(channels), 0, 0
-            container.release(data)
+            release(data)
         sound_bytes, count = sound_bytes + len(found.extent), count + (found.kind != Entry.DIGEST)
         entry = data[found.start : found.stop]
         if found.kind == Entry.SEGMENT:
             head = Head.read(data, found)
-            tally.add(head, vouching(head, entry, description.geometry) if statistics else None)
+            tally.add(head, as_verbatim(head, entry, description.geometry) if statistics else None)
         elif found.kind == Entry.REPORT:
             tally.journal.add(Stamp.from_bytes(entry))
         elif found.kind == Entry.END:
@@ -87,12 +87,6 @@ def is_true(data: Buffer, part: Part, description: Description) -> bool:
     assert part.digest
     place = range(part.place.start, part.digest.extent.start)
     chapter = next(chapters(data, Part(place, None), description))
-    container.release(data)
+    release(data)
     said = data[part.digest.start : part.digest.stop]
     return chapter.sound and digest.to_bytes(len(chapter.place), chapter.tally) == said
-
-
-def vouching(head: Head, entry: bytes, geometry: Geometry) -> Verbatim | None:
-    """The segment, if it is of a codec whose segments carry statistics."""
-    kind = family(geometry)
-    return kind.from_entry(head, entry, geometry) if issubclass(kind, Verbatim) else None

@@ -77,12 +77,6 @@ def has_signature(data: Buffer, magic: bytes, path: PathLike) -> bool:
     return True
 
 
-def release(data: Buffer) -> None:
-    """Let go of the pages read so far, which would otherwise count as the process's own."""
-    if isinstance(data, mmap.mmap) and hasattr(data, "madvise"):
-        data.madvise(mmap.MADV_DONTNEED)
-
-
 def _entry_at(data: Buffer, place: int, limit: int) -> Found | None:
     if place + ENTRY_OVERHEAD > limit:
         return None

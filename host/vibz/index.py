@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import accumulate
 
 from vibzip.host.output import PathLike
+from vibzip.host.recording import release
 from vibzip.host.vibz import container
-from vibzip.host.vibz.chapters import Part, chapters, is_true, parts, vouching
+from vibzip.host.vibz.chapters import Part, chapters, is_true, parts
 from vibzip.host.vibz.container import ENTRY_OVERHEAD, Entry, Found
 from vibzip.host.vibz.info import Info
 from vibzip.host.vibz.journal import Stamp
-from vibzip.host.vibz.stored import Head, Verbatim
+from vibzip.host.vibz.stored import Head, Verbatim, as_verbatim, has_statistics
 from vibzip.host.vibz.tally import MIXED, Tally
-from vibzip.host.vibz.writer import End, family
+from vibzip.host.vibz.writer import End
 from vibzip.model.errors import InputError
 from vibzip.model.segments import POSITIONS, split_record
 
@@ -86,10 +87,13 @@ class Index:
             while waiting and waiting[-1][0].position < horizon:
                 head, found = waiting.pop()
                 yield head, self._data[found.start : found.stop]
-            container.release(self._data)
+            release(self._data)
 
-    def vouching(self, head: Head, entry: bytes) -> Verbatim | None:
-        return vouching(head, entry, self.description.geometry)
+    def with_statistics(self) -> Iterator[Verbatim]:
+        """All the segments in that order, if they are of a codec whose segments have any."""
+        for head, entry in self.segments(range(self.info.samples)):
+            if segment := as_verbatim(head, entry, self.description.geometry):
+                yield segment
 
 
 def info_of(record: bytes, model: bytes | None, total: Tally, end: End | None, size: int) -> Info:
@@ -113,7 +117,7 @@ def info_of(record: bytes, model: bytes | None, total: Tally, end: End | None, s
         damage=None,
         sensor=total.journal.info(description, report, total.present[0]) if report else None,
     )
-    if issubclass(family(description.geometry), Verbatim):
+    if has_statistics(description.geometry):
         return replace(info, **total.facts(report.g_per_count if report else 1.0))
     return info
 

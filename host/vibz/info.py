@@ -1,5 +1,6 @@
 """What is known of a compressed recording."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,15 @@ class Span(NamedTuple):
     channel: int
     start: int
     stop: int
+
+
+def intact(gaps: Iterable[Span], length: int) -> list[range]:
+    """The stretches that lie in none of the gaps, of whichever channel."""
+    runs, reached = [], 0
+    for gap in sorted(gaps, key=lambda gap: gap.start):
+        runs.append(range(reached, gap.start))
+        reached = max(reached, gap.stop)
+    return [run for run in (*runs, range(reached, length)) if run]
 
 
 class Estimate(NamedTuple):

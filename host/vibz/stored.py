@@ -14,7 +14,7 @@ from vibzip.host.reconstruction import Verdict, blocks_of, reconstruct
 from vibzip.host.tuned.synthesis import synthesise
 from vibzip.host.vibz import container
 from vibzip.model import raw, rle
-from vibzip.model.base import Geometry, MatrixModel, Model
+from vibzip.model.base import Geometry, MatrixModel, Model, Transform
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.blocks import block_count
 from vibzip.model.errors import InputError
@@ -88,7 +88,7 @@ class Coded:
 
 @dataclass
 class Verbatim(ABC):
-    """Of a codec whose segments are stored as they arrived, and vouch for themselves."""
+    """Of a codec whose segments are stored as they arrived, and carry their own statistics."""
 
     head: Head
     geometry: Geometry
@@ -143,3 +143,38 @@ class TunedSegment(Verbatim):
 
     def statistics(self) -> Statistics:
         return parsing.statistics(self.packed, self.head.length)
+
+    @property
+    def holds_prd(self) -> bool:
+        """Tuning 0, in the top half of the first byte, is the default quality."""
+        return self.packed[0] >> 4 != 0
+
+
+Stored = Coded | Verbatim
+_FAMILIES: dict[Transform, type[Stored]] = {
+    Transform.AEDCST: Coded,
+    Transform.MATRIX: Coded,
+    Transform.SIGNS: Coded,
+    Transform.RAW: RawSegment,
+    Transform.MDCT: TunedSegment,
+    Transform.FOLDED: TunedSegment,
+}
+
+
+def family(geometry: Geometry) -> type[Stored]:
+    """The class of a codec's stored segments."""
+    return _FAMILIES[geometry.transform]
+
+
+def from_wire(segment: Segment, geometry: Geometry) -> Stored:
+    return family(geometry).from_wire(segment, geometry)
+
+
+def has_statistics(geometry: Geometry) -> bool:
+    return issubclass(family(geometry), Verbatim)
+
+
+def as_verbatim(head: Head, entry: bytes, geometry: Geometry) -> Verbatim | None:
+    """The segment, if it is of a codec whose segments carry statistics."""
+    kind = family(geometry)
+    return kind.from_entry(head, entry, geometry) if issubclass(kind, Verbatim) else None

@@ -1,8 +1,9 @@
 """A compressed recording, described for people and as JSON."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from vibzip.host.vibz.info import Info, SegmentInfo, SensorInfo
 from vibzip.host.vibz.journal import clips
@@ -12,12 +13,6 @@ from vibzip.model.metrics import Metrics
 _SPANS_SHOWN = 10
 
 
-class Result(NamedTuple):
-    facts: dict[str, Any]
-    text: str
-    exit_code: int = 0
-
-
 def extent(samples: int, about: Info) -> str:
     channels = f"{about.channels} channel{'s' * (about.channels > 1)}"
     seconds = samples / about.rate
@@ -25,11 +20,21 @@ def extent(samples: int, about: Info) -> str:
     return f"{samples} samples of {channels} at {about.rate:g} Hz ({duration} s)"
 
 
-def describe(about: Info, paper: Metrics | None = None) -> Result:
-    facts = asdict(about)
-    facts["bits_per_sample"] = about.bits_per_sample
+def facts(about: Info, paper: Metrics | None = None) -> dict[str, Any]:
+    """For JSON. `paper` is the first paper's metrics, where those are wanted."""
+    found = asdict(about)
+    found["bits_per_sample"] = about.bits_per_sample
     for name in ("gaps", "limited"):
-        facts[name] = [span._asdict() for span in getattr(about, name)]
+        found[name] = [span._asdict() for span in getattr(about, name)]
+    if about.sensor:
+        found["sensor"]["faults"] = [fault._asdict() for fault in about.sensor.faults]
+    if paper:
+        found["paper"] = {k: v if math.isfinite(v) else None for k, v in asdict(paper).items()}
+    return found
+
+
+def text(about: Info, paper: Metrics | None = None) -> str:
+    """The same for people."""
     labels = (
         f"{n} [{u}]" if u and not n.endswith("]") else n
         for n, u in zip(about.names, about.units, strict=True)
@@ -42,8 +47,6 @@ def describe(about: Info, paper: Metrics | None = None) -> Result:
 
     range_g = about.sensor.range_g if about.sensor else 0
     if about.sensor:
-        faults = [fault._asdict() for fault in about.sensor.faults]
-        facts["sensor"]["faults"] = faults
         lines += _sensor_lines(about.sensor, about.rate)
 
     def cost(size: int) -> str:
@@ -65,7 +68,6 @@ def describe(about: Info, paper: Metrics | None = None) -> Result:
             counted = "it reaches the end of the sensor's range"
         lines.append(("input", f"channel {name}: {levels}; {counted}"))
     if paper:
-        facts["paper"] = {k: v if math.isfinite(v) else None for k, v in asdict(paper).items()}
         five = ", ".join(f"{name.upper()} {value:.2f}" for name, value in asdict(paper).items())
         lines.append(("as paper", f"{five} (CR against 32 bits)"))
     if about.saturated_blocks:
@@ -80,7 +82,12 @@ def describe(about: Info, paper: Metrics | None = None) -> Result:
             lines.append((label, f"channel {channel}, samples {start} to {stop - 1} ({times})"))
         if len(spans) > _SPANS_SHOWN:
             lines.append((label, f"and {len(spans) - _SPANS_SHOWN} more; --json lists all"))
-    return Result(facts, "\n".join(f"{name:9} {value}" for name, value in lines))
+    return labelled(lines)
+
+
+def labelled(lines: Iterable[tuple[str, str]]) -> str:
+    """As every command lays out its result."""
+    return "\n".join(f"{label:9} {value}" for label, value in lines)
 
 
 def _sensor_lines(sensor: SensorInfo, rate: float) -> list[tuple[str, str]]:
@@ -118,16 +125,13 @@ def quality(prd: float | None, *, limited: bool = False) -> str:
     return asked + " (but not where --bitrate limited it)" * limited
 
 
-def with_segments(result: Result, segments: list[SegmentInfo], rate: float) -> Result:
-    """`result`, and a table of the segments."""
+def segment_table(segments: list[SegmentInfo], rate: float) -> str:
     rows = [["channel", "start [s]", "RMS", "mean", "peak", "clipped", "PRD", ""]]
     for each in segments:
         levels = map(_figure, (each.rms, each.mean, each.peak))
         quality = str(each.clipped), _figure(each.prd, ".2f"), "limited" * each.limited
         rows.append([str(each.channel), f"{each.start / rate:.3f}", *levels, *quality])
-    table = "\n".join(" ".join(f"{cell:>11}" for cell in row).rstrip() for row in rows)
-    facts = {**result.facts, "segments": [each._asdict() for each in segments]}
-    return Result(facts, f"{result.text}\n\n{table}")
+    return "\n".join(" ".join(f"{cell:>11}" for cell in row).rstrip() for row in rows)
 
 
 def _figure(value: float | None, style: str = ".5g") -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from vibzip.host.vibz.info import SegmentInfo, Span
 from vibzip.host.vibz.journal import Journal
-from vibzip.host.vibz.stored import Head, Verbatim
+from vibzip.host.vibz.stored import Head, Stored, Verbatim
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
 
@@ -40,17 +40,17 @@ class Tally:
         self.saturated = 0
         self.journal = Journal()
 
-    def add(self, head: Head, segment: Verbatim | None) -> None:
-        """Take in a channel's next segment. The papers' codecs have only a `head` to show."""
+    def add(self, head: Head, segment: Stored | None) -> None:
+        """Take in a channel's next segment. Without statistics, only its `head` counts."""
         channel, run = head.channel, range(head.position, head.position + head.length)
         if channel >= len(self.present):
             raise InputError(MIXED)
         if not run:
             raise InputError("a segment holds no samples")
-        statistics = segment.statistics() if segment else None
         extend(self.present[channel], run)
         self.saturated += head.saturated
-        if segment and statistics:
+        if isinstance(segment, Verbatim):
+            statistics = segment.statistics()
             self.sums[channel].merge(segment.scaling.distortion(statistics))
             self.clipped[channel] += statistics.clipped
             if statistics.limited:

@@ -1,4 +1,4 @@
-"""What a .vibz file's entries hold, and how a node's stream becomes such a file."""
+"""How a node's stream becomes a .vibz file."""
 
 import math
 import struct
@@ -9,27 +9,13 @@ import numpy as np
 from vibzip.host.vibz import container, digest
 from vibzip.host.vibz.container import RECORDING_MAGIC, Entry
 from vibzip.host.vibz.journal import Stamp
-from vibzip.host.vibz.stored import Coded, RawSegment, TunedSegment, Verbatim
+from vibzip.host.vibz.stored import Stored, from_wire
 from vibzip.host.vibz.tally import Tally
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.errors import InputError
 from vibzip.model.packets import Kind
 from vibzip.model.segments import POSITIONS, Description, Segment, split_record
 
 _END = struct.Struct("<QB")
-_FAMILIES: dict[Transform, type[Coded | Verbatim]] = {
-    Transform.AEDCST: Coded,
-    Transform.MATRIX: Coded,
-    Transform.SIGNS: Coded,
-    Transform.RAW: RawSegment,
-    Transform.MDCT: TunedSegment,
-    Transform.FOLDED: TunedSegment,
-}
-
-
-def family(geometry: Geometry) -> type[Coded | Verbatim]:
-    """The class of a codec's stored segments."""
-    return _FAMILIES[geometry.transform]
 
 
 class End(NamedTuple):
@@ -77,11 +63,10 @@ class Writer:
             self._total.merge(self._chapter)
             self._chapter, self._size, self._entries = Tally(len(self._description.names)), 0, 0
 
-    def add(self, segment: Segment) -> Coded | Verbatim | None:
+    def add(self, segment: Segment) -> Stored | None:
         """Store a segment and return it, or take note of a record."""
         if segment.kind == Kind.SEGMENT:
-            geometry = self._description.geometry
-            stored = family(geometry).from_wire(segment, geometry)
+            stored = from_wire(segment, self._description.geometry)
             self.store(stored, stored.to_entry())
             return stored
         if split_record(segment.content)[0] != self._description:
@@ -89,9 +74,9 @@ class Writer:
         _, self.ended = Description.from_bytes(segment.content)
         return None
 
-    def store(self, segment: Coded | Verbatim, entry: bytes) -> None:
+    def store(self, segment: Stored, entry: bytes) -> None:
         """`add`, for a segment whose entry is made already."""
-        self._chapter.add(segment.head, segment if isinstance(segment, Verbatim) else None)
+        self._chapter.add(segment.head, segment)
         self._append(Entry.SEGMENT, entry)
 
     def finish(self, wire_bytes: int, prd: tuple[float, ...] = ()) -> tuple[Tally, End]:
@@ -110,7 +95,7 @@ class SensorWriter(Writer):
         super().__init__(file, record, model)
         self.origin = origin
 
-    def add(self, segment: Segment, utc: float = math.nan) -> Coded | Verbatim | None:
+    def add(self, segment: Segment, utc: float = math.nan) -> Stored | None:
         position = segment.position - self.origin
         if segment.kind == Kind.SEGMENT:
             return super().add(segment._replace(position=position)) if position >= 0 else None

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.encoding import pipeline
+from vibzip.host.encoding import devices
 from vibzip.model import synthetic
 from vibzip.model.commands import Acknowledgement, Opcode
 from vibzip.model.link import Link
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
 
 @pytest.fixture(autouse=True)
 def fixed_first_sequence(monkeypatch):
-    monkeypatch.setattr(pipeline, "Link", partial(Link, first_sequence=200))
+    monkeypatch.setattr(devices, "Link", partial(Link, first_sequence=200))
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def flipper(seed, share, chosen=lambda data: True):
 
 def test_damaged_commands_and_acknowledgements_change_nothing(outputs, signal, monkeypatch):
     commands, replies = flipper(0, 0.05), flipper(1, 0.3, chosen=lambda data: len(data) == 12)
-    monkeypatch.setattr(pipeline, "_open_pipe", lambda *_: Tampered(commands, replies))
+    monkeypatch.setattr(devices, "_open_pipe", lambda *_: Tampered(commands, replies))
     assert outputs(signal[:4000], "sim", rate=2000) == outputs(signal[:4000], "model", rate=2000)
     assert min(commands.count, replies.count) >= 3
 
@@ -162,7 +162,7 @@ def test_a_damaged_stream_is_an_error_and_no_file(
     outputs, signal, monkeypatch, tmp_path, verify, message
 ):
     stream = flipper(2, 0.3, chosen=lambda data: len(data) > 200)
-    monkeypatch.setattr(pipeline, "_open_pipe", lambda *_: Tampered(inward=stream))
+    monkeypatch.setattr(devices, "_open_pipe", lambda *_: Tampered(inward=stream))
     with pytest.raises(vibzip.DeviceError, match=message):
         outputs(signal[:4000], "sim", rate=2000, verify=verify)
     assert not list(tmp_path.iterdir())

@@ -7,7 +7,8 @@ import pytest
 from scipy.io import savemat
 
 from vibzip.host.formats.channels import choose
-from vibzip.host.formats.reading import as_recording, read
+from vibzip.host.formats.checks import as_recording
+from vibzip.host.formats.reading import read
 from vibzip.model.errors import InputError
 
 X, Y, Z = np.random.default_rng(1).normal(size=(3, 50))

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from vibzip.host.formats.describing import describe_recording, is_recording
+from vibzip.host.formats.describing import describe_recording
+from vibzip.host.formats.extensions import is_recording
 
 X = np.random.default_rng(1).normal(size=50)
 

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.vibz import chapters, container, digest
+from vibzip.host.vibz import chapters, container, digest, summary
 from vibzip.host.vibz.capture import store_capture
-from vibzip.host.vibz.summary import describe
 from vibzip.model import segments
 from vibzip.model.packets import Splitter, seal
 from vibzip.model.tuned import generic
@@ -88,7 +87,8 @@ def garble(content, random):
 
 def survives(path):
     with suppress(vibzip.InputError), vibzip.open(path) as reader:
-        describe(reader.info)
+        summary.facts(reader.info)
+        summary.text(reader.info)
         assert len(reader.read().samples) >= reader.info.samples
         return bool(reader.segments())
     return False

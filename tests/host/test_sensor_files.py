@@ -9,11 +9,10 @@ import pytest
 
 import vibzip
 from vibzip.host.decoding.bursts import read_bursts
-from vibzip.host.vibz import chapters, container, digest
+from vibzip.host.vibz import chapters, container, digest, summary
 from vibzip.host.vibz.capture import store_capture
 from vibzip.host.vibz.container import Entry
 from vibzip.host.vibz.index import Index
-from vibzip.host.vibz.summary import describe
 from vibzip.model.reports import Fault
 from vibzip.model.segments import POSITIONS
 from vibzip.model.tuned import generic
@@ -60,7 +59,7 @@ def test_a_sensor_clock_that_is_off_leaves_a_tone_in_its_place(put, speed):
 def test_a_rate_that_is_only_nominal_is_called_so(put):
     with vibzip.open(put(Stream(speed=1.04, timed=False).take(2))) as reader:
         assert reader.info.rate == 3200
-        assert "only the nominal" in describe(reader.info).text
+        assert "only the nominal" in summary.text(reader.info)
 
 
 def test_counters_just_below_their_wrap(put):
@@ -74,12 +73,12 @@ def test_counters_just_below_their_wrap(put):
 def test_faults_are_gaps_with_times_and_meanings(put):
     stream = Stream(faults={2: Fault.SILENT, 3: Fault.SILENT, 5: Fault.STUCK})
     with vibzip.open(put(stream.take(6))) as reader:
-        result = describe(reader.info)
+        facts, text = summary.facts(reader.info), summary.text(reader.info)
         assert np.isnan(reader.read().samples).all(axis=1).sum() == 2 * SECOND
-    faults = json.loads(json.dumps(result.facts))["sensor"]["faults"]
+    faults = json.loads(json.dumps(facts))["sensor"]["faults"]
     times = [(each["fault"], each["start"], each["end"]) for each in faults]
     assert times == [("silent", 2, 4), ("stuck", 5, None)]
-    assert "from 2.0 s to 4.0 s: the sensor signals no new samples" in result.text
+    assert "from 2.0 s to 4.0 s: the sensor signals no new samples" in text
     with pytest.raises(vibzip.InputError, match="no samples: the sensor is missing"):
         vibzip.open(put(Stream(faults={0: Fault.WRONG_IDENTITY}).take(1)))
 

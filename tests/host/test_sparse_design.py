@@ -115,7 +115,6 @@ def test_training_on_a_pure_tone_hides_nothing_that_is_measured(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_training_on_silence_still_gives_a_usable_design(kind):
     design = fit(np.zeros((100, 32)), kind, 16)
-    assert design.training_error == 0
     assert error(BLOCKS, through(design, BLOCKS)) < 0.9
 
 
