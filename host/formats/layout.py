@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from vibzip.host.formats.cells import Dialect, may_group_thousands
+from vibzip.host.formats.cells import UNIT, Dialect, may_group_thousands, split_unit
 from vibzip.host.formats.clock import SECONDS_PER
 from vibzip.model.errors import InputError
 
@@ -17,7 +17,7 @@ _DIALECTS = [
 ]
 _ROWS_SAMPLED = 100
 _HEADING = re.compile(r"(.+?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))")
-_UNIT = re.compile(r"\[.*\]|\(.*\)|m?g|[mµu]?m(/s.{0,2})?|in/s|ips|m?V|N|Nm|Pa|LSB|counts|rpm|-|")
+_UNIT_CELL = re.compile(rf"\[.*\]|\(.*\)|{UNIT.pattern}|-|")
 _TWO_INTEGERS = re.compile(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?")
 _SPOILT_NUMBER = re.compile(r"[\W\d]*\d[\W\d]*|(\S+ )?[-+]?\d+[.,]\d+ ?\S*")
 
@@ -46,6 +46,11 @@ def find_layout(head: list[str]) -> Layout:
     layout = _layout(head, dialect, sample)
     if dialect.separator == ",":
         layout = _settle_lone_comma(head, layout, sample)
+    elif dialect.separator is None and not any(layout.names):
+        # Units that stand apart from their numbers have no headings of their own.
+        joining = replace(dialect, joins_units=True)
+        if joining.split(head[layout.start]) != dialect.split(head[layout.start]):
+            layout = _layout(head, joining, sample)
     _refuse_thousands(head, layout)
     return layout
 
@@ -54,7 +59,7 @@ def _digits_explained(dialect: Dialect, sample: list[str]) -> int:
     """How many digits read as values, in rows of one width, so that a stray line cannot decide."""
     by_width: Counter[int] = Counter()
     for cells in map(dialect.split, sample):
-        values = "".join(cell for cell in cells if dialect.kind(cell) in "nt")
+        values = "".join(cell for cell in cells if dialect.kind(cell) in "nqt")
         by_width[len(cells)] += sum(map(str.isdigit, values))
     return max(by_width.values(), default=0)
 
@@ -65,7 +70,9 @@ def _layout(head: list[str], dialect: Dialect, sample: list[str]) -> Layout:
 
     # Rows of values alone outrank settings such as `Gain,2`, unless these are far more common.
     patterns = Counter(kinds(line) for line in reversed(sample))
-    usual = max(patterns, key=lambda p: ("n" in p) * patterns[p] * (1 if "w" in p else 20))
+    usual = max(
+        patterns, key=lambda p: bool({*p} & {*"nq"}) * patterns[p] * (1 if "w" in p else 20)
+    )
     start = next(at for at, line in enumerate(head) if kinds(line) == usual)
     if _counts_columns(dialect, head[start:]):
         return Layout(dialect, start + 1, ("",) * len(usual), ("",) * len(usual))
@@ -89,6 +96,8 @@ def _is_damaged_row(cells: list[str], kinds: str, usual: str) -> bool:
     """A first row with a bad value must fail like any other, and not pass for a title."""
     if cells[0].startswith("# "):
         return False
+    # A number with a unit is a value only in a table that has such.
+    kinds, usual = kinds.replace("q", "n" if "q" in usual else "w"), usual.replace("q", "n")
     if kinds == "w" and usual == "n":
         return bool(_SPOILT_NUMBER.fullmatch(cells[0]))
     if "n" not in kinds:
@@ -115,7 +124,7 @@ def _names_and_units(
     """From the last two rows above the table. A header may name columns that are empty."""
     units: list[str] = []
     if len(rows) == 2 and width <= len(rows[0]) <= widest and len(rows[1]) <= len(rows[0]):
-        if all(_UNIT.fullmatch(cell) or cell.casefold() in SECONDS_PER for cell in rows[1]):
+        if all(_UNIT_CELL.fullmatch(cell) or cell.casefold() in SECONDS_PER for cell in rows[1]):
             units = [cell.strip("[]()") if cell != "-" else "" for cell in rows.pop()]
         elif len(rows[1]) < len(rows[0]) == width:
             rows.pop()  # a remark between the header and the table
@@ -146,10 +155,11 @@ def _settle_lone_comma(head: list[str], layout: Layout, sample: list[str]) -> La
     """Lines such as 1,25 are one column with decimal commas, or two columns of integers."""
     rows = [line.strip() for line in head[layout.start :] if line.strip()]
     pairs = [row for row in rows if "," in row]
-    fitting = sum(bool(_TWO_INTEGERS.fullmatch(row)) for row in rows)
+    fitting = sum(bool(_TWO_INTEGERS.fullmatch(split_unit(row)[0])) for row in rows)
     if not pairs or fitting < 0.95 * len(rows) or sum(map(bool, layout.names)) == 2:
         return layout
-    single = _layout(head, Dialect(None, decimal_comma=True), sample)
+    # A space before a unit must not separate the two.
+    single = _layout(head, Dialect("\t" if " " in pairs[0] else None, decimal_comma=True), sample)
     if any(single.names) or any(re.search(r"^-0,|,0\d", row) for row in pairs):
         return single
     if any(",-" in row for row in pairs):
@@ -166,7 +176,7 @@ def _refuse_thousands(head: list[str], layout: Layout) -> None:
     if not dialect.decimal_comma and dialect.separator != ";":
         return
     mark = "," if dialect.decimal_comma else "."
-    rows = [dialect.split(line) for line in head[layout.start :]]
+    rows = [[split_unit(cell)[0] for cell in dialect.split(line)] for line in head[layout.start :]]
     numbers = [(i, cell) for row in rows for i, cell in enumerate(row) if dialect.kind(cell) == "n"]
     marked = [(i, cell) for i, cell in numbers if mark in cell]
     if not marked or not all(may_group_thousands(cell) for _, cell in marked):

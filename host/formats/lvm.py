@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class _Segment(NamedTuple):
 
 @contextmanager
 def read(path: Path) -> Iterator[Contents]:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with _line_fed(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         segments = list(_segments(data))
         first = segments[0]
         if any(_channels(segment) != _channels(first) for segment in segments):
@@ -69,6 +70,22 @@ def read(path: Path) -> Iterator[Contents]:
         yield Contents(
             signals, left_out, lambda at: _load(data, segments, [columns[i] for i in at])
         )
+
+
+@contextmanager
+def _line_fed(path: Path) -> Iterator[IO[bytes]]:
+    """The file, or a copy with line feeds if its lines end in carriage returns alone."""
+    with path.open("rb") as file:
+        block = file.read(CHARACTERS_PER_BLOCK)
+        if not re.match(rb"[^\r\n]*\r[^\n]", block):
+            yield file
+            return
+        with TemporaryFile() as copy:
+            while block:
+                copy.write(block.replace(b"\r", b"\n"))
+                block = file.read(CHARACTERS_PER_BLOCK)
+            copy.flush()
+            yield copy
 
 
 def _segments(data: mmap.mmap) -> Iterator[_Segment]:
@@ -144,7 +161,7 @@ def _load(data: mmap.mmap, segments: list[_Segment], columns: list[int]) -> Load
         done = 0
         for segment in segments:
             start, text = done, _blocks(data, segment, column)
-            for block in parse_rows(text, segment.layout, columns + clocks, ()):
+            for block in parse_rows(text, segment.layout, columns + clocks, {}):
                 done += len(block)
                 yield block
             # One header may stand for many writes, so there can be more rows than it says.

@@ -2,13 +2,15 @@
 
 import io
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from vibzip.host.formats.cells import seconds_of_day
 from vibzip.host.formats.layout import Layout
 from vibzip.model.errors import InputError
+
+Parser = Callable[[str], float]
+"""From a cell to its value, or to NaN."""
 
 CHARACTERS_PER_BLOCK = 1 << 21
 # A shorter block is parsed cell by cell in less time than pandas takes to import.
@@ -16,16 +18,19 @@ _CHARACTERS_WORTH_PANDAS = 1 << 18
 
 
 def parse_rows(
-    blocks: Iterable[str], layout: Layout, columns: list[int], stamps: Collection[int]
+    blocks: Iterable[str], layout: Layout, columns: list[int], special: Mapping[int, Parser]
 ) -> Iterator[np.ndarray]:
-    """The given columns of blocks of whole lines, as finite floats. `stamps` hold times of day."""
+    """The given columns of blocks of whole lines, as finite floats.
+
+    `special` has the parsers of any columns that hold more than plain numbers.
+    """
     line_number = layout.start + 1
     for block in blocks:
         part = None
-        if len(block) >= _CHARACTERS_WORTH_PANDAS and not stamps:
+        if len(block) >= _CHARACTERS_WORTH_PANDAS and not any(i in special for i in columns):
             part = _parse_fast(block, layout, columns)
         if part is None:
-            part = _parse_by_cell(block.split("\n"), line_number, layout, columns, stamps)
+            part = _parse_by_cell(block.split("\n"), line_number, layout, columns, special)
         yield part
         line_number += block.count("\n")
 
@@ -63,11 +68,15 @@ def _parse_fast(block: str, layout: Layout, columns: list[int]) -> np.ndarray | 
 
 
 def _parse_by_cell(
-    lines: list[str], first_line: int, layout: Layout, columns: list[int], stamps: Collection[int]
+    lines: list[str],
+    first_line: int,
+    layout: Layout,
+    columns: list[int],
+    special: Mapping[int, Parser],
 ) -> np.ndarray:
     """Reads what the fast way cannot, and names the line of what nothing can."""
     width = len(layout.names)
-    parsers = [(i, seconds_of_day if i in stamps else layout.dialect.number) for i in columns]
+    parsers = [(i, special.get(i, layout.dialect.number)) for i in columns]
     values = []
     for line_number, line in enumerate(lines, first_line):
         cells = layout.dialect.split(line)

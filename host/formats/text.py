@@ -3,9 +3,11 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -13,15 +15,16 @@ from typing import TextIO
 import numpy as np
 
 from vibzip.host.formats import clock
-from vibzip.host.formats.cells import seconds_of_day
+from vibzip.host.formats.cells import seconds_of_day, split_unit
 from vibzip.host.formats.checks import looks_transposed
 from vibzip.host.formats.contents import Contents, Loaded, Rates, Signal
 from vibzip.host.formats.layout import Layout, find_layout
-from vibzip.host.formats.rows import CHARACTERS_PER_BLOCK, parse_rows
+from vibzip.host.formats.rows import CHARACTERS_PER_BLOCK, Parser, parse_rows
 from vibzip.host.formats.spool import blocks_of, end_to_end
 from vibzip.model.errors import InputError
 
 _HEAD_LINES = 1000
+_ROWS_TO_KNOW_UNIT = 25
 _SECONDS_PER_CLOCK_FIELD = np.array([3600, 60, 1, 1e-6])
 
 
@@ -49,14 +52,17 @@ def read(path: Path) -> Iterator[Contents]:
 def _contents(file: TextIO) -> Contents:
     head = list(islice(file, _HEAD_LINES))
     layout = find_layout(head)
-    roles = _roles(layout, head[layout.start :])
+    rows = _rows(layout, head[layout.start :])
+    layout, special = _with_units_of_cells(layout, rows)
+    roles = _roles(layout, rows, special)
+    special |= dict.fromkeys(roles.stamps, seconds_of_day)
     clocks = [*chain(*roles.times), *roles.indices]
 
     def load(chosen: list[int]) -> Loaded:
         columns = [roles.signals[i] for i in chosen] + clocks
         rest = iter(lambda: file.read(CHARACTERS_PER_BLOCK) + file.readline(), "")
         blocks = chain(["".join(head[layout.start :])], rest)
-        table = end_to_end(parse_rows(blocks, layout, columns, roles.stamps), len(columns), float)
+        table = end_to_end(parse_rows(blocks, layout, columns, special), len(columns), float)
         readings = dict(zip(clocks, table.T[len(chosen) :], strict=True))
         return Loaded(_narrowed(table[:, : len(chosen)]), lambda: _rates(layout, roles, readings))
 
@@ -77,7 +83,7 @@ def _narrowed(samples: np.ndarray) -> np.ndarray:
     return samples
 
 
-def _roles(layout: Layout, lines: list[str]) -> _Roles:
+def _rows(layout: Layout, lines: list[str]) -> list[list[str]]:
     width = len(layout.names)
     rows = [(cells + [""] * width)[:width] for cells in map(layout.dialect.split, lines) if cells]
     if len(rows) < _HEAD_LINES // 2 and looks_transposed(len(rows), width):
@@ -85,7 +91,24 @@ def _roles(layout: Layout, lines: list[str]) -> _Roles:
             f"it would be {width} channels of length {len(rows)}; "
             "transpose it, so that each channel is a column"
         )
-    values = np.array([[layout.dialect.number(cell) for cell in row] for row in rows])
+    return rows
+
+
+def _with_units_of_cells(layout: Layout, rows: list[list[str]]) -> tuple[Layout, dict[int, Parser]]:
+    """A column of cells such as `0.5 g` takes their unit, and needs a parser of its own."""
+    units, special = list(layout.units), dict[int, Parser]()
+    for i, cells in enumerate(zip(*rows, strict=True)):
+        found = Counter(split_unit(cell)[1] for cell in cells[:_ROWS_TO_KNOW_UNIT])
+        if unit := found.most_common(1)[0][0]:
+            units[i] = "s" if unit.casefold() in clock.SECONDS_PER else unit
+            special[i] = partial(layout.dialect.measure, unit=units[i])
+    return replace(layout, units=tuple(units)), special
+
+
+def _roles(layout: Layout, rows: list[list[str]], special: dict[int, Parser]) -> _Roles:
+    width = len(layout.names)
+    parsers = [special.get(i, layout.dialect.number) for i in range(width)]
+    values = np.array([[parsers[i](cell) for i, cell in enumerate(row)] for row in rows])
     roles, named = _Roles(), any(layout.names)
     if not named and _starts_with_clock_fields(values):
         return _Roles(signals=list(range(4, width)), times=[[0, 1, 2, 3]])

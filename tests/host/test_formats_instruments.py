@@ -117,6 +117,17 @@ def test_the_form_of_an_lvm_file_makes_no_difference(read_lvm, form):
     assert (recording.rate, recording.names, recording.units) == (5120, ("x", "y"), ("g", "V"))
 
 
+def test_lvm_lines_may_end_in_carriage_returns(tmp_path):
+    text, path = "LabVIEW Measurement\t\n" + FORMS["timed segments"], tmp_path / "a.lvm"
+    path.write_text(text, newline="\r")
+    recording = read(path)
+    np.testing.assert_array_equal(recording.samples.T, [X, Y])
+    assert (recording.rate, recording.names) == (5120, ("x", "y"))
+    path.write_text(text.replace(f"\t{X[3]}\t", "\t\t"), newline="\r")
+    with pytest.raises(InputError, match="line 14, column x has no value"):
+        read(path)
+
+
 def test_lvm_channels_that_are_short_empty_or_untimed(read_lvm):
     ragged = segment(counts=[50, 20])
     assert read_lvm(ragged, channels=["x"]).samples[:, 0].tolist() == X.tolist()

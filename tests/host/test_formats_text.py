@@ -22,6 +22,9 @@ def read_text(request, tmp_path, monkeypatch):
     return read_text
 
 
+TIMED = "time,x [g],y [m/s²]\n" + "".join(row.replace(",", " s,", 1) + "\n" for row in ROWS)
+
+
 def each_line(text, change):
     return "".join(change(line) + "\n" for line in text.splitlines())
 
@@ -44,6 +47,15 @@ FORMS = {
     "numpy's header": "# " + CLEAN,
     "remarks": CLEAN.replace("\n", "\n# checked\n", 3),
     "units row": "time,x,y\ns,g,m/s²\n" + BODY,
+    "CR": CLEAN.replace("\n", "\r"),
+    "times with units": TIMED,
+    "times with units, and tabs": TIMED.replace(",", "\t"),
+    "times with units, and decimal commas": TIMED.replace(",", ";").replace(".", ","),
+    "times with units, and spaces": TIMED.replace(",", " "),
+    "times with units close by": TIMED.replace(" s,", "s,").replace(",", " "),
+    "times that change their unit": TIMED.replace("0.0005 s", "500 µs").replace("0.0010 s", "1 ms"),
+    "units in every cell": "Range,8 g\ntime\tx\ty\n"
+    + each_line(BODY, lambda line: "{} s\t{} g\t{} m/s²".format(*line.split(","))),
     "margin": each_line(CLEAN, lambda line: "," + line),
     "labels": "time [s],x [g],y [m/s²],state\n" + BODY.replace("\n", ",healthy\n"),
 }
@@ -63,6 +75,8 @@ def test_the_form_of_a_table_makes_no_difference(read_text, form):
         ("Gain,2\nRange,8\nx\n0.5\n", [[0.5]], ("x",)),
         ("0.5,1\n1.5,2\n2.5,3\n", [[0.5, 1], [1.5, 2], [2.5, 3]], ("1", "2")),
         ("x\n1,5\n2\n", [[1.5], [2]], ("x",)),
+        ("x unit y\n0.5 g 1\n0.7 g 2\n", [[0.5, 1], [0.7, 2]], ("x", "y")),
+        ("x\n1,5 g\n2,25 g\n", [[1.5], [2.25]], ("x",)),
         ("1,5\n-0,25\n", [[1.5], [-0.25]], ("1",)),
         ("x,y\n1,5\n2,25\n", [[1, 5], [2, 25]], ("x", "y")),
         ("1,5\n2,-25\n", [[1, 5], [2, -25]], ("1", "2")),
@@ -139,6 +153,10 @@ def test_a_bad_value_names_its_line_and_spares_other_channels(read_text, bad, ro
         ("x\nn/a\n0.5\n0.7\n", "line 2, column x"),
         ("x\nabout 0.4\n0.5\n0.7\n", "line 2, column x"),
         ('x\n0.5\n""\n0.7\n', "line 3, column x"),
+        ("x\n0.5 g\n700 mg\n0.6 g\n", "line 3, column x"),
+        ("x\n0.4 g\n0.5\n0.7\n", "line 2, column x"),
+        (TIMED.replace(f"{SAMPLES[0, 0]:.5f}", "oops"), "line 2, column x"),
+        ("x;y\n1.234 g;5\n377 g;6\n", "decimals or thousands"),
         ("oops,0.1\n0.5,0.2\n0.7,0.3\n", "line 1, column 1"),
         (CLEAN + "0.02,0.5", "line 42 is not as wide"),
         (CLEAN + "0.02,0.5,0.5,0.5", "line 42 is not as wide"),
