@@ -6,9 +6,10 @@ from amaranth import Cat, ClockDomain, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.logic import count, lookup
 from vibzip.hdl.sealer import Sealer
 from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import SAMPLE, SkidBuffer, chain, count, fires, lookup
+from vibzip.hdl.streams import SAMPLE, SkidBuffer, chain, fires
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.segments import DESCRIPTION_INTERVAL

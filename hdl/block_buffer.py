@@ -7,8 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from vibzip.hdl.logic import count
 from vibzip.hdl.memory import BufferRam
-from vibzip.hdl.streams import SAMPLE, WORD, SkidBuffer, count, fires, sink, source
+from vibzip.hdl.streams import SAMPLE, WORD, SkidBuffer, fires, sink, source
 from vibzip.model.segments import LENGTH_BYTES
 
 
@@ -20,7 +21,7 @@ class BlockBuffer(wiring.Component):
     It does so before the segment's last blocks leave. `busy` is high from two cycles after such a
     sample until `length` is taken. `last_channel` may change only under reset.
 
-    About two cycles a sample. One bulk buffer.
+    About 2.7 cycles a sample. One bulk buffer.
     """
 
     def __init__(self, channels: int, size: int, hop: int) -> None:

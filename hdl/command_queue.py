@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 
+from vibzip.hdl.logic import crc_step, register
 from vibzip.hdl.memory import BufferRam, drain_ring, ram
-from vibzip.hdl.streams import BYTE, crc_step, fires, register, sink, source
+from vibzip.hdl.streams import BYTE, fires, sink, source
 from vibzip.model.packets import CRC_RESIDUE, CRC_START, crc16
 
 _HELD = 3

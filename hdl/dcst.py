@@ -6,9 +6,10 @@ from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, memory, wiring
 
 from vibzip.hdl.dcst_program import schedule
+from vibzip.hdl.logic import count, lookup, register
 from vibzip.hdl.memory import ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import WORD, SkidBuffer, count, fires, lookup, register, sink, source
+from vibzip.hdl.streams import WORD, SkidBuffer, fires, sink, source
 from vibzip.model.dcst import COEFFICIENT_BITS, cos_sin, network
 from vibzip.model.fixed import WORD_BITS
 

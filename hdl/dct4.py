@@ -7,13 +7,12 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from vibzip.hdl import dct4_butterfly
 from vibzip.hdl.dct4_butterfly import VALUE, Butterfly, Twiddles
-from vibzip.hdl.memory import at_most, ram
-from vibzip.hdl.streams import WORD, fires, register, sink, source
+from vibzip.hdl.logic import at_most, register
+from vibzip.hdl.memory import ram
+from vibzip.hdl.streams import WORD, fires, sink, source
 from vibzip.model.dct4 import FEWEST_BITS, FRACTION_BITS, MOST_BITS
 
-MULTIPLIERS = dct4_butterfly.MULTIPLIERS
 _PAUSE_CYCLES = 12
 """Three slots between passes let the pipeline empty, so a pass's settings need not travel in it."""
 _TURNAROUND_CYCLES = 1
@@ -110,7 +109,6 @@ class Dct4(wiring.Component):
         if largest not in [1 << bits for bits in range(FEWEST_BITS, MOST_BITS + 1)]:
             raise ValueError(f"there is no DCT-IV of {largest} points")
         self._largest = largest
-        self.multipliers = MULTIPLIERS
         super().__init__({"i": sink(WORD), "o": source(WORD), "bits": In(4)})
 
     def elaborate(self, platform: Any) -> Module:

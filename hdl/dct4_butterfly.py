@@ -10,8 +10,9 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import lookup, register
 from vibzip.hdl.multiplier import SUM, multiply_add
-from vibzip.hdl.streams import WORD, lookup, register
+from vibzip.hdl.streams import WORD
 from vibzip.model.dct4 import (
     COSINES,
     DROPPED_BITS,
@@ -23,7 +24,6 @@ from vibzip.model.dct4 import (
 )
 from vibzip.model.fixed import WORD_BITS
 
-MULTIPLIERS = 2
 VALUE = signed(WORD_BITS + FRACTION_BITS)
 
 

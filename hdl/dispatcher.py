@@ -6,8 +6,8 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import BYTE, PARAMETER, SAMPLE, count, fires, register, sink, source
+from vibzip.hdl.logic import count, register
+from vibzip.hdl.streams import BYTE, PARAMETER, PIECE, SAMPLE, fires, sink, source
 from vibzip.model.commands import RAW_MODE, SENSOR_MODE, Opcode
 from vibzip.model.packets import CHANNEL_MASK, DEFAULT_SIZE, FIRST, LAST, Kind, payload_size
 from vibzip.model.sensors import AXES

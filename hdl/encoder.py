@@ -4,19 +4,17 @@ from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
 from vibzip.hdl.block_buffer import BlockBuffer
 from vibzip.hdl.dcst import Dcst
-from vibzip.hdl.framer import Framer
+from vibzip.hdl.framer import Framer, encoder_ports
 from vibzip.hdl.mac_array import MacArray
 from vibzip.hdl.quantiser import Quantiser
 from vibzip.hdl.rle_packer import RlePacker
 from vibzip.hdl.saturation import SaturationFlags
-from vibzip.hdl.segmenter import PIECE
 from vibzip.hdl.sign_array import SignArray
 from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import BYTE, PARAMETER, SAMPLE, chain, sink, source
+from vibzip.hdl.streams import chain
 from vibzip.hdl.systolic import SystolicArray
 from vibzip.hdl.tanh import Tanh
 from vibzip.model.base import MatrixModel, Transform
@@ -30,19 +28,6 @@ def matrix_product(model: MatrixModel, lanes: int) -> SystolicArray:
     if isinstance(model, Projection) and model.seed:
         return SignArray(model.seed, model.geometry.block, model.biases, model.shift, lanes)
     return MacArray(model.weights, model.biases, model.shift, lanes)
-
-
-def encoder_ports(channels: int) -> dict[str, Any]:
-    return {
-        "last_channel": In(range(channels)),
-        "payload_size": In(8),
-        "raw": In(1),
-        "i": sink(SAMPLE),
-        "notes": sink(PIECE),
-        "load": sink(PARAMETER, always_ready=True),
-        "o": source(BYTE),
-        "busy": Out(1),
-    }
 
 
 class Encoder(wiring.Component):
@@ -79,22 +64,17 @@ class Encoder(wiring.Component):
             m.submodules[name] = stage
         m.submodules.framer = framer = self._framer
         blocks = stages["blocks"]
-        wiring.connect(m, wiring.flipped(self.i), framer.i)
+        framer.serve(m, self, raw=self.raw)
         wiring.connect(m, framer.samples, blocks.i)
         chain(m, *stages.values())
         wiring.connect(m, stages["packer"].o, framer.blocks)
-        wiring.connect(m, framer.o, wiring.flipped(self.o))
 
         wiring.connect(m, stages["saturation"].flags, stages["packer"].saturated)
         wiring.connect(m, blocks.length, framer.length)
-        wiring.connect(m, wiring.flipped(self.notes), framer.notes)
         for load in (stages["product"].load, stages["quantiser"].load):
             m.d.comb += [load.valid.eq(self.load.valid), load.payload.eq(self.load.payload)]
         m.d.comb += [
             blocks.last_channel.eq(self.last_channel),
-            framer.last_channel.eq(self.last_channel),
-            framer.payload_size.eq(self.payload_size),
-            framer.raw.eq(self.raw),
             self.busy.eq(blocks.busy | framer.busy),
         ]
         return m

@@ -6,11 +6,26 @@ from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.logic import register
 from vibzip.hdl.packetiser import Packetiser
 from vibzip.hdl.raw_packer import RawPacker
-from vibzip.hdl.segmenter import PIECE, Segmenter
-from vibzip.hdl.streams import BYTE, SAMPLE, chain, fires, register, sink, source
+from vibzip.hdl.segmenter import Segmenter
+from vibzip.hdl.streams import BYTE, PARAMETER, PIECE, SAMPLE, chain, fires, sink, source
 from vibzip.model.segments import LENGTH_BYTES
+
+
+def encoder_ports(channels: int) -> dict[str, Any]:
+    """Those of `Encoder`, which every other kind has too."""
+    return {
+        "last_channel": In(range(channels)),
+        "payload_size": In(8),
+        "raw": In(1),
+        "i": sink(SAMPLE),
+        "notes": sink(PIECE),
+        "load": sink(PARAMETER, always_ready=True),
+        "o": source(BYTE),
+        "busy": Out(1),
+    }
 
 
 class Framer(wiring.Component):
@@ -49,6 +64,17 @@ class Framer(wiring.Component):
                 "busy": Out(1),
             }
         )
+
+    def serve(self, m: Module, encoder: Any, raw: Any) -> None:
+        """Take the samples, notes and settings of the `encoder` that holds it, and give its `o`."""
+        wiring.connect(m, wiring.flipped(encoder.i), self.i)
+        wiring.connect(m, wiring.flipped(encoder.notes), self.notes)
+        wiring.connect(m, self.o, wiring.flipped(encoder.o))
+        m.d.comb += [
+            self.last_channel.eq(encoder.last_channel),
+            self.payload_size.eq(encoder.payload_size),
+            self.raw.eq(raw),
+        ]
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

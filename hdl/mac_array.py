@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from amaranth import Module, Mux, Signal, signed
 
+from vibzip.hdl.logic import count, register
 from vibzip.hdl.memory import ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import count, register, writes_to
+from vibzip.hdl.streams import writes_to
 from vibzip.hdl.systolic import Sweep, SystolicArray
 from vibzip.model.commands import Table
 from vibzip.model.fixed import WEIGHT_BITS

@@ -8,8 +8,9 @@ from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import at_most, register
 from vibzip.hdl.sizing import SPRAM_WORDS
-from vibzip.hdl.streams import fires, register, sink, source
+from vibzip.hdl.streams import fires, sink, source
 
 _SMALL_RING = 4
 _SPRAM_BITS = 16
@@ -72,14 +73,6 @@ class RunOff(wiring.Component):
         owed = (reserved - read)[: len(read)]
         m.d.sync += self.room.eq(at_most(owed, self._depth - 2 * self._burst))
         return m
-
-
-def at_most(value: Any, limit: int) -> Any:
-    """`value <= limit` in plain logic. Yosys would spend a slow carry chain on the constant."""
-    result = Const(1)
-    for place, bit in enumerate(value):
-        result = ~bit | result if limit >> place & 1 else ~bit & result
-    return result
 
 
 def single_port(m: Module, platform: Any, depth: int, address: Any, word: Any, writing: Any) -> Any:

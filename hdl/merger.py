@@ -6,9 +6,10 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import register
 from vibzip.hdl.memory import drain_ring, ram
 from vibzip.hdl.sizing import PACKET_QUEUE
-from vibzip.hdl.streams import BYTE, SkidBuffer, fires, register, sink, source, take_turns
+from vibzip.hdl.streams import BYTE, SkidBuffer, fires, sink, source, take_turns
 
 _SLACK_BITS = 3
 """The queue's last places are kept for the cycles that its test for room lags."""

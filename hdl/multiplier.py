@@ -6,7 +6,8 @@ from amaranth import ClockSignal, Const, Instance, Module, Mux, Signal, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.streams import WORD, register
+from vibzip.hdl.logic import register
+from vibzip.hdl.streams import WORD
 from vibzip.model.fixed import SUM_BITS
 
 SUM = signed(SUM_BITS)

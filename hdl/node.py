@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from amaranth import Module, ResetInserter, Signal
+from amaranth import Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.arbiter import Arbiter
 from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.dispatcher import Dispatcher
 from vibzip.hdl.encoder import Encoder
 from vibzip.hdl.sealer import Sealer
-from vibzip.hdl.sizing import WINDOW_BITS, Size
-from vibzip.hdl.streams import BYTE, chain, fires, sink, source
+from vibzip.hdl.sizing import COMMAND_WINDOW_BITS, Size
+from vibzip.hdl.streams import chain, sink, source
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver, Transmitter
 from vibzip.model import commands
@@ -27,24 +28,30 @@ def encoder_for(model: Model, size: Size) -> Any:
     return TunedEncoder(model, size)
 
 
-class Arbiter(wiring.Component):
-    """Merges two streams of packets, a whole packet at a time. `urgent` goes first."""
+def add_link(
+    m: Module, node: Any, queue: CommandQueue, dispatcher: Dispatcher, **parts: Any
+) -> None:
+    """The ways from `node.i` to the dispatcher, and from that and the encoder to `node.o`.
 
-    def __init__(self) -> None:
-        super().__init__({"urgent": sink(BYTE), "i": sink(BYTE), "o": source(BYTE)})
+    `parts` are the submodules that a START resets, `encoder` among them. The caller feeds them.
+    """
+    m.submodules.queue, m.submodules.dispatcher = queue, dispatcher
+    for name, part in parts.items():
+        m.submodules[name] = ResetInserter(dispatcher.restart)(part)
+    m.submodules.arbiter = arbiter = Arbiter()
+    m.submodules.sealer = sealer = Sealer()
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        granted, urgent = Signal(), Signal()
-        with m.If(~granted):
-            m.d.sync += [granted.eq(self.urgent.valid | self.i.valid), urgent.eq(self.urgent.valid)]
-        with m.Elif(fires(self.o) & self.o.payload.last):
-            m.d.sync += granted.eq(0)
-        for port, chosen in ((self.urgent, urgent), (self.i, ~urgent)):
-            with m.If(chosen):
-                m.d.comb += [self.o.valid.eq(port.valid & granted), self.o.payload.eq(port.payload)]
-                m.d.comb += port.ready.eq(self.o.ready & granted)
-        return m
+    encoder = parts["encoder"]
+    wiring.connect(m, wiring.flipped(node.i), queue.i)
+    chain(m, queue, dispatcher)
+    m.d.comb += [
+        encoder.last_channel.eq(dispatcher.last_channel),
+        encoder.payload_size.eq(dispatcher.payload_size),
+        encoder.raw.eq(dispatcher.raw),
+    ]
+    wiring.connect(m, dispatcher.acknowledgements, arbiter.urgent)
+    chain(m, encoder, arbiter, sealer)
+    wiring.connect(m, sealer.o, wiring.flipped(node.o))
 
 
 class Node(wiring.Component):
@@ -52,33 +59,18 @@ class Node(wiring.Component):
 
     def __init__(self, model: Model, size: Size) -> None:
         self.encoder = encoder_for(model, size)
-        identity = commands.identity(model.geometry, size.channels, WINDOW_BITS)
+        identity = commands.identity(model.geometry, size.channels, COMMAND_WINDOW_BITS)
         self._dispatcher = Dispatcher(size.channels, identity)
         super().__init__({"i": sink(8), "o": source(8)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        encoder = self.encoder
-        m.submodules.queue = queue = CommandQueue(WINDOW_BITS)
-        m.submodules.dispatcher = dispatcher = self._dispatcher
-        m.submodules.encoder = ResetInserter(dispatcher.restart)(encoder)
-        m.submodules.arbiter = arbiter = Arbiter()
-        m.submodules.sealer = sealer = Sealer()
-
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
-        chain(m, queue, dispatcher)
+        encoder, dispatcher = self.encoder, self._dispatcher
+        add_link(m, self, CommandQueue(COMMAND_WINDOW_BITS), dispatcher, encoder=encoder)
         wiring.connect(m, dispatcher.samples, encoder.i)
         wiring.connect(m, dispatcher.notes, encoder.notes)
         wiring.connect(m, dispatcher.load, encoder.load)
-        wiring.connect(m, dispatcher.acknowledgements, arbiter.urgent)
-        m.d.comb += [
-            encoder.last_channel.eq(dispatcher.last_channel),
-            encoder.payload_size.eq(dispatcher.payload_size),
-            encoder.raw.eq(dispatcher.raw),
-            dispatcher.busy.eq(encoder.busy),
-        ]
-        chain(m, encoder, arbiter, sealer)
-        wiring.connect(m, sealer.o, wiring.flipped(self.o))
+        m.d.comb += dispatcher.busy.eq(encoder.busy)
         return m
 
 

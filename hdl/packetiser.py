@@ -7,9 +7,9 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 from amaranth.utils import ceil_log2
 
+from vibzip.hdl.logic import register
 from vibzip.hdl.memory import BufferRam
-from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import BYTE, register, sink, source
+from vibzip.hdl.streams import BYTE, PIECE, sink, source
 from vibzip.model.packets import FIRST, LAST, Kind
 
 _PROGRESS = data.StructLayout({"filled": 8, "continues": 1})

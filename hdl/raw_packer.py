@@ -6,8 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import SAMPLE, count, sink, source
+from vibzip.hdl.logic import count
+from vibzip.hdl.streams import PIECE, SAMPLE, sink, source
 from vibzip.model.raw import CLOSING_BYTE
 from vibzip.model.segments import LENGTH_BYTES
 

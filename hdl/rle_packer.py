@@ -5,16 +5,9 @@ from typing import Any
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import wiring
 
-from vibzip.hdl.streams import BYTE, WORD, SkidBuffer, count, register, sink, source
-from vibzip.model.rle import (
-    LEVEL_BITS,
-    LONGEST_RUN,
-    PREFIX,
-    PREFIX_BITS,
-    RUN,
-    RUN_UNIT,
-    SATURATED,
-)
+from vibzip.hdl.logic import count, register
+from vibzip.hdl.streams import BYTE, WORD, SkidBuffer, sink, source
+from vibzip.model.rle import LEVEL_BITS, LONGEST_RUN, PREFIX, PREFIX_BITS, RUN, RUN_UNIT, SATURATED
 
 
 class RlePacker(wiring.Component):

@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
-from vibzip.hdl.memory import RunOff, at_most
-from vibzip.hdl.streams import WORD, count, fires, register, sink, source
+from vibzip.hdl.logic import at_most, count, register
+from vibzip.hdl.memory import RunOff
+from vibzip.hdl.streams import WORD, fires, sink, source
 
 
 class SaturationFlags(wiring.Component):

@@ -6,9 +6,10 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import crc_step, register
 from vibzip.hdl.memory import drain_ring, ram
 from vibzip.hdl.sizing import SEALER_RING
-from vibzip.hdl.streams import BYTE, SkidBuffer, crc_step, fires, register, sink, source
+from vibzip.hdl.streams import BYTE, SkidBuffer, fires, sink, source
 from vibzip.model.packets import CRC_START, crc16
 
 _RING_BITS = exact_log2(SEALER_RING)

@@ -4,20 +4,13 @@ import zlib
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.streams import BYTE, SkidBuffer, count, linear_logic, register, select, sink, source
-from vibzip.model.packets import MAX_CHANNELS
+from vibzip.hdl.logic import count, linear_logic, register, select
+from vibzip.hdl.streams import BYTE, PIECE, SkidBuffer, sink, source
 from vibzip.model.segments import CRC_BYTES, LENGTH_BYTES, POSITION_BYTES
 
-PIECE = data.StructLayout(
-    {"data": 8, "last": 1, "closes": 1, "record": 1, "channel": range(MAX_CHANNELS)}
-)
-"""A byte of a segment. Channels take turns: `last` ends a turn, which `closes` the segment or not.
-
-A record is sent between segments, in channel 0's place.
-"""
 _CRC_START = 0xFFFF_FFFF
 
 

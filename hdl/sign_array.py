@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from amaranth import Module, Mux, Signal, signed
 
-from vibzip.hdl.streams import WORD, linear_logic, register, writes_to
+from vibzip.hdl.logic import linear_logic, register
+from vibzip.hdl.streams import WORD, writes_to
 from vibzip.hdl.systolic import Sweep, SystolicArray
 from vibzip.model import signs
 from vibzip.model.commands import Table

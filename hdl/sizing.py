@@ -22,7 +22,7 @@ SEALER_RING = 512
 """Room for the longest packet to be finished while the one before it leaves."""
 PACKET_QUEUE = 2048
 """Bytes of packets that wait for another encoder's to leave. It fills one ECP5 block RAM."""
-WINDOW_BITS = 11
+COMMAND_WINDOW_BITS = 11
 """2,048 bytes last 20 ms at 1 Mbaud, longer than the 16 ms that a USB chip may hold a reply."""
 SPRAM_WORDS = 1 << 14
 _TUNED_MULTIPLIERS = 4
@@ -145,7 +145,7 @@ def rams_for(memories: list[Memory], board: Board) -> int:
 def block_rams(geometry: Geometry, size: Size, board: Board) -> int:
     """Those of a node."""
     memories = transform_memories(geometry, size) + other_memories(geometry, size, board)
-    link = [(SEALER_RING, 8)] + [(2 << WINDOW_BITS, 9)] * (not board.has_spram)
+    link = [(SEALER_RING, 8)] + [(2 << COMMAND_WINDOW_BITS, 9)] * (not board.has_spram)
     return rams_for(memories + link, board)
 
 

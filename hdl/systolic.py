@@ -8,9 +8,10 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.utils import ceil_log2
 
-from vibzip.hdl.memory import RunOff, at_most, ram
+from vibzip.hdl.logic import at_most, count, register
+from vibzip.hdl.memory import RunOff, ram
 from vibzip.hdl.sizing import block_cycles, fifo_depth, pass_cycles
-from vibzip.hdl.streams import PARAMETER, WORD, count, fires, register, sink, source, writes_to
+from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
 from vibzip.model.commands import Table
 from vibzip.model.fixed import MAX_SHIFT, SUM_BITS, WORD_BITS, WORD_MAX
 

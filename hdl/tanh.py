@@ -5,7 +5,8 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 from amaranth.lib import data, memory, wiring
 
-from vibzip.hdl.streams import WORD, SkidBuffer, register, sink, source
+from vibzip.hdl.logic import register
+from vibzip.hdl.streams import WORD, SkidBuffer, sink, source
 from vibzip.model.tanh import FRACTION_BITS, OFFSET_BITS, PIECE_BITS, SLOPE_BITS, pieces
 
 _PIECE = data.StructLayout({"start": FRACTION_BITS, "droop": SLOPE_BITS})

@@ -131,4 +131,4 @@ def assemble(routines: Sequence[Routine], operations: int, words: Sequence[int])
     places = {step: place for place, step in enumerate(code)}
     data = (*words, *[0] * (end - len(words)), *pool, *[0] * (free + links))
     notes = tuple(_describe(step, places) for step in code)
-    return Program(tuple(_encode(step, places) for step in code), data, operations, free, notes)
+    return Program(tuple(_encode(step, places) for step in code), data, operations, notes)

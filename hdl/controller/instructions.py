@@ -96,7 +96,6 @@ class Program:
     """The data memory's signed words at power-up. The author's come first."""
     operations: int
     """How many the datapath has."""
-    free_words: int
     notes: tuple[str, ...]
     """Each instruction in words, with the line that it came from."""
 

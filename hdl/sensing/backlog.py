@@ -7,9 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import register
 from vibzip.hdl.memory import single_port
 from vibzip.hdl.sizing import SPRAM_WORDS
-from vibzip.hdl.streams import SAMPLE, WORD, fires, register, sink, source
+from vibzip.hdl.streams import SAMPLE, WORD, fires, sink, source
 from vibzip.model.station import PRESSURES
 
 _MISSED_BITS = 40

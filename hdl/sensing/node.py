@@ -10,8 +10,8 @@ from amaranth.lib.wiring import In, Out
 from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.dispatcher import Dispatcher
 from vibzip.hdl.framer import Framer
-from vibzip.hdl.node import Arbiter
-from vibzip.hdl.sealer import Sealer
+from vibzip.hdl.logic import register
+from vibzip.hdl.node import add_link
 from vibzip.hdl.sensing.raw_encoder import RawEncoder
 from vibzip.hdl.sensing.reader import Reader, sensor_pins
 from vibzip.hdl.sensing.reporter import Reporter
@@ -19,7 +19,7 @@ from vibzip.hdl.sensing.scheduler import Scheduler
 from vibzip.hdl.sensing.selector import Selector
 from vibzip.hdl.sensing.stopwatch import Stopwatch
 from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import chain, register, sink, source
+from vibzip.hdl.streams import chain, sink, source
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver, Transmitter
 from vibzip.model import commands
@@ -29,7 +29,7 @@ from vibzip.model.reports import Fault
 from vibzip.model.sensors import AXES
 from vibzip.model.station import Station
 
-WINDOW_BITS = 9
+_COMMAND_WINDOW_BITS = 9
 """Two of the longest commands, in two of an iCE40's block RAMs. The samples have the SPRAM."""
 
 
@@ -73,7 +73,7 @@ class SensorNode(wiring.Component):
             self.encoder = RawEncoder(size.channels, self._framer)
         else:
             self.encoder = TunedEncoder(station.setup, size, self._framer)
-        identity = commands.identity(station.geometry, size.channels, WINDOW_BITS)
+        identity = commands.identity(station.geometry, size.channels, _COMMAND_WINDOW_BITS)
         self._dispatcher = Dispatcher(size.channels, identity, payload_size, has_sensor=True)
         super().__init__(
             {"i": sink(8), "o": source(8), **sensor_pins(station.sensor), "led": Out(1)}
@@ -81,31 +81,18 @@ class SensorNode(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        encoder, restarted = self.encoder, ResetInserter(self._dispatcher.restart)
-        m.submodules.queue = queue = CommandQueue(WINDOW_BITS, in_block_ram=True)
-        m.submodules.dispatcher = dispatcher = self._dispatcher
-        m.submodules.selector = selector = restarted(Selector())
-        m.submodules.encoder = restarted(encoder)
-        m.submodules.arbiter = arbiter = Arbiter()
-        m.submodules.sealer = sealer = Sealer()
-
-        wiring.connect(m, wiring.flipped(self.i), queue.i)
-        chain(m, queue, dispatcher)
+        encoder, dispatcher, selector = self.encoder, self._dispatcher, Selector()
+        queue = CommandQueue(_COMMAND_WINDOW_BITS, in_block_ram=True)
+        add_link(m, self, queue, dispatcher, selector=selector, encoder=encoder)
         wiring.connect(m, dispatcher.samples, selector.host_samples)
         wiring.connect(m, dispatcher.notes, selector.host_notes)
         wiring.connect(m, dispatcher.load, selector.host_load)
         wiring.connect(m, selector.samples, encoder.i)
         wiring.connect(m, selector.notes, encoder.notes)
         wiring.connect(m, selector.load, encoder.load)
-        wiring.connect(m, dispatcher.acknowledgements, arbiter.urgent)
-        chain(m, encoder, arbiter, sealer)
-        wiring.connect(m, sealer.o, wiring.flipped(self.o))
 
         halted, sensing = self._sense(m, selector), dispatcher.sensing
         m.d.comb += [
-            encoder.last_channel.eq(dispatcher.last_channel),
-            encoder.payload_size.eq(dispatcher.payload_size),
-            encoder.raw.eq(dispatcher.raw),
             selector.sensing.eq(sensing),
             selector.encoder_busy.eq(encoder.busy),
             dispatcher.busy.eq(Mux(sensing, dispatcher.loading & ~halted, selector.busy)),

@@ -5,8 +5,7 @@ from typing import Any
 from amaranth import Module
 from amaranth.lib import wiring
 
-from vibzip.hdl.encoder import encoder_ports
-from vibzip.hdl.framer import Framer
+from vibzip.hdl.framer import Framer, encoder_ports
 
 
 class RawEncoder(wiring.Component):
@@ -19,13 +18,6 @@ class RawEncoder(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.framer = framer = self._framer
-        wiring.connect(m, wiring.flipped(self.i), framer.i)
-        wiring.connect(m, wiring.flipped(self.notes), framer.notes)
-        wiring.connect(m, framer.o, wiring.flipped(self.o))
-        m.d.comb += [
-            framer.last_channel.eq(self.last_channel),
-            framer.payload_size.eq(self.payload_size),
-            framer.raw.eq(1),
-            self.busy.eq(framer.busy),
-        ]
+        framer.serve(m, self, raw=1)
+        m.d.comb += self.busy.eq(framer.busy)
         return m

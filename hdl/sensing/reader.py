@@ -8,9 +8,10 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.logic import count, register
 from vibzip.hdl.memory import ram
 from vibzip.hdl.sensing.script import LONGEST, PATIENCE_BITS, Op, script
-from vibzip.hdl.streams import WORD, count, register, source
+from vibzip.hdl.streams import WORD, source
 from vibzip.model.reports import Fault
 from vibzip.model.sensors import Sensor
 

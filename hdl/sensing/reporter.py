@@ -6,10 +6,10 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.logic import select
 from vibzip.hdl.memory import ram
-from vibzip.hdl.segmenter import PIECE
 from vibzip.hdl.sensing.reader import FAULT
-from vibzip.hdl.streams import PARAMETER, WORD, fires, select, sink, source, writes_to
+from vibzip.hdl.streams import PARAMETER, PIECE, WORD, fires, sink, source, writes_to
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.commands import Table
 from vibzip.model.reports import FIXED_BYTES, REPORT_BYTES

@@ -7,20 +7,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import count, register
 from vibzip.hdl.sensing.backlog import Backlog
 from vibzip.hdl.sensing.reader import FAULT
 from vibzip.hdl.sensing.reporter import DROPPED_BITS
-from vibzip.hdl.streams import (
-    PARAMETER,
-    SAMPLE,
-    WORD,
-    count,
-    fires,
-    register,
-    sink,
-    source,
-    writes_to,
-)
+from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, sink, source, writes_to
 from vibzip.model.base import SQUARE_BLOCKS, Transform
 from vibzip.model.commands import Table
 from vibzip.model.reports import Fault

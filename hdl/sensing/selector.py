@@ -6,8 +6,8 @@ from amaranth import Cat, Const, Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, register, sink, source
+from vibzip.hdl.logic import register
+from vibzip.hdl.streams import PARAMETER, PIECE, SAMPLE, WORD, fires, sink, source
 from vibzip.model.commands import Table
 from vibzip.model.tuned.firmware.words import Word
 

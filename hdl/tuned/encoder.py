@@ -8,11 +8,11 @@ from amaranth.lib import wiring
 
 from vibzip.hdl.controller import Controller, compile_program
 from vibzip.hdl.controller.instructions import Program
-from vibzip.hdl.encoder import encoder_ports
-from vibzip.hdl.framer import Framer
-from vibzip.hdl.memory import at_most, single_port
+from vibzip.hdl.framer import Framer, encoder_ports
+from vibzip.hdl.logic import any_of, at_most
+from vibzip.hdl.memory import single_port
 from vibzip.hdl.sizing import Size, tuned_memories
-from vibzip.hdl.streams import any_of, chain, fires, writes_to
+from vibzip.hdl.streams import chain, fires, writes_to
 from vibzip.hdl.tuned.energy import Energy
 from vibzip.hdl.tuned.intake import Intake
 from vibzip.hdl.tuned.logarithms import Logarithms
@@ -39,13 +39,15 @@ def _firmware(operations: tuple[Operation, ...], words: tuple[int, ...]) -> Prog
 class TunedEncoder(wiring.Component):
     """Samples, channel fastest, to the packet bodies of `node.run`, with the ports of `Encoder`.
 
-    `busy` is low only between segments, and `notes` and `load` may be used only then. Reset starts
-    a stream, and keeps the loaded parameters. `load` takes any setup that the geometry `holds`.
+    `busy` is low only between segments, and `notes` and `load` may be used only then, but for the
+    budget, as `Selector` loads it. `load` takes any setup that the geometry `holds`. Reset starts a
+    stream, and keeps the loaded parameters.
 
     One operation runs at a time, so samples are taken a frame at a time, with pauses between. The
     cycles depend on the signal; `sizing.tuned_cycles` has them for vibration. Three bulk buffers.
 
-    If it `borrows` its transform, it has the two ports of `Transformer` for that.
+    If it `borrows` its transform, it has the two ports of `Transformer` for that. A node that
+    needs the `skips` of a `framer` brings its own.
     """
 
     def __init__(
@@ -90,7 +92,7 @@ class TunedEncoder(wiring.Component):
         word = single_port(m, platform, words, *access)
         m.d.comb += [port.word.eq(word) for port in ports]
 
-        wiring.connect(m, wiring.flipped(self.i), framer.i)
+        framer.serve(m, self, raw=self.raw)
         wiring.connect(m, framer.samples, intake.i)
         m.d.comb += [intake.reads.eq(sweeper.reads), sweeper.levelled.eq(intake.levelled)]
         m.d.comb += [energy.value.eq(sweeper.value), energy.counts.eq(sweeper.counts)]
@@ -98,8 +100,6 @@ class TunedEncoder(wiring.Component):
         chain(m, trellis, coder)
         m.d.comb += [trellis.cost.eq(coder.cost), trellis.coding.eq(coder.coding)]
         wiring.connect(m, coder.o, framer.pieces)
-        wiring.connect(m, wiring.flipped(self.notes), framer.notes)
-        wiring.connect(m, framer.o, wiring.flipped(self.o))
 
         length = framer.length
         closes = coder.o.valid & coder.o.payload.closes
@@ -108,9 +108,6 @@ class TunedEncoder(wiring.Component):
             length.payload.eq(intake.received),
             intake.closing.eq(length.valid),
             intake.last_channel.eq(self.last_channel),
-            framer.last_channel.eq(self.last_channel),
-            framer.payload_size.eq(self.payload_size),
-            framer.raw.eq(self.raw),
             self.busy.eq(~intake.waiting | framer.busy),
         ]
         return m

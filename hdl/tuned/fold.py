@@ -7,8 +7,9 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import register, select
 from vibzip.hdl.multiplier import LATENCY, SUM, multiply_add
-from vibzip.hdl.streams import WORD, register, select, source
+from vibzip.hdl.streams import WORD, source
 from vibzip.hdl.tuned.unit import lengths
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.tuned.layout import SHORTEST_BITS, WINDOW_BITS, window
@@ -16,7 +17,7 @@ from vibzip.model.tuned.transforms import OPEN_END, OPEN_START
 
 
 class Fold(wiring.Component):
-    """After `begins`, gives the frame's blocks on `o` as `transforms.fold` makes them.
+    """After `begins`, gives the frame's blocks on `o` as `transforms.transform` folds them.
 
     It `reads` the span at `address`, and expects the `word` a cycle later. `edges` and `lengths`
     are steady meanwhile.

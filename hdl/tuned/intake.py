@@ -5,8 +5,9 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
+from vibzip.hdl.logic import count, register, select
 from vibzip.hdl.memory import single_port
-from vibzip.hdl.streams import SAMPLE, WORD, count, fires, register, select, sink
+from vibzip.hdl.streams import SAMPLE, WORD, fires, sink
 from vibzip.hdl.tuned.unit import Unit, lengths
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.segments import LENGTH_BYTES

@@ -7,8 +7,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
+from vibzip.hdl.logic import lookup
 from vibzip.hdl.memory import ram
-from vibzip.hdl.streams import PARAMETER, fires, lookup, sink, source, writes_to
+from vibzip.hdl.streams import PARAMETER, fires, sink, source, writes_to
 from vibzip.model.commands import Table
 from vibzip.model.native import plain
 from vibzip.model.tuned.contexts import plain_bits

@@ -6,6 +6,7 @@ from amaranth import Module, Signal, signed
 from amaranth.lib import fifo, memory, wiring
 
 from vibzip.hdl.dcst import Dcst
+from vibzip.hdl.logic import count, select
 from vibzip.hdl.mac_array import MacArray
 from vibzip.hdl.sizing import Size
 from vibzip.hdl.streams import (
@@ -14,9 +15,7 @@ from vibzip.hdl.streams import (
     WORD,
     SkidBuffer,
     chain,
-    count,
     fires,
-    select,
     sink,
     source,
     take_turns,

@@ -5,8 +5,7 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 from amaranth.utils import exact_log2
 
-from vibzip.hdl.memory import at_most
-from vibzip.hdl.streams import lookup, register, select
+from vibzip.hdl.logic import at_most, lookup, register, select
 from vibzip.hdl.tuned.unit import Unit
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.native import plain

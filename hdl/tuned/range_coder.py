@@ -7,9 +7,9 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import Out
 
+from vibzip.hdl.logic import select
 from vibzip.hdl.multiplier import LATENCY, multiply_add
-from vibzip.hdl.segmenter import PIECE
-from vibzip.hdl.streams import PARAMETER, select, sink, source
+from vibzip.hdl.streams import PARAMETER, PIECE, sink, source
 from vibzip.hdl.tuned.ladder import LEVEL, Ladder
 from vibzip.hdl.tuned.unit import Unit
 from vibzip.model.tuned import range_coder
@@ -17,7 +17,7 @@ from vibzip.model.tuned.layout import COST_BITS, PROBABILITY_BITS
 from vibzip.model.tuned.range_coder import CLOSES, LOW_BITS, MUTED, RANGE_BITS
 
 _QUEUE = 16
-_PRODUCED_BITS = 17
+PRODUCED_BITS = 17
 """The longest frame, at the 32 bytes that no level reaches, and what is sent before it."""
 
 
@@ -128,7 +128,7 @@ class RangeCoder(Unit):
     def _send(self, m: Module, finishes: Any, byte: Any) -> Signal:
         """Returns the count of bytes."""
         out, emits = self.o.payload, self.starts(range_coder.emit)
-        muted, produced = Signal(), Signal(_PRODUCED_BITS)
+        muted, produced = Signal(), Signal(PRODUCED_BITS)
         channel, data, closes = (Signal.like(f) for f in (out.channel, out.data, out.closes))
         m.d.comb += [out.channel.eq(channel), out.data.eq(data), out.closes.eq(closes)]
         m.d.comb += out.last.eq(Const(1))

@@ -7,8 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from vibzip.hdl.dct4 import Dct4
+from vibzip.hdl.logic import select
 from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, select, sink, source
+from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, sink, source
 from vibzip.hdl.tuned.fold import Fold
 from vibzip.hdl.tuned.learned import Learned
 from vibzip.hdl.tuned.unit import Unit, lengths, work_port

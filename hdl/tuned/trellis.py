@@ -7,9 +7,10 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib.wiring import In
 from amaranth.utils import exact_log2
 
+from vibzip.hdl.logic import lookup, select
 from vibzip.hdl.memory import ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import PARAMETER, lookup, select, sink, source
+from vibzip.hdl.streams import PARAMETER, sink, source
 from vibzip.hdl.tuned.contexts import Contexts
 from vibzip.hdl.tuned.ladder import LEVEL, LEVEL_BITS
 from vibzip.hdl.tuned.paths import Paths, successors

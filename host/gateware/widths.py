@@ -28,7 +28,7 @@ def words(model: Model) -> list[Bound]:
     if isinstance(model, Mdct):
         found += butterflies.dct4_by_norm(Fraction(NORM_LIMIT), block.bit_length() - 1)
     widths = coding.Widths(
-        ladder.LEVEL_BITS, paths.metric_bits(model.states), range_coder._PRODUCED_BITS
+        ladder.LEVEL_BITS, paths.metric_bits(model.states), range_coder.PRODUCED_BITS
     )
     return found + model.bounds() + coding.coding_words(model.states, frame, widths)
 

@@ -1,6 +1,6 @@
 """The items of a PIECE stream, for the benches on either side of it."""
 
-from vibzip.hdl.segmenter import PIECE
+from vibzip.hdl.streams import PIECE
 
 
 def turn(data: bytes, channel: int, *, closes: bool = False, record: bool = False) -> list[int]:

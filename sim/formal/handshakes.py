@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from vibzip.hdl.arbiter import Arbiter
 from vibzip.hdl.block_buffer import BlockBuffer
 from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.dcst import Dcst
 from vibzip.hdl.dct4 import Dct4
 from vibzip.hdl.dispatcher import Dispatcher
 from vibzip.hdl.framer import Framer
-from vibzip.hdl.node import Arbiter
 from vibzip.hdl.sensing.selector import Selector
-from vibzip.hdl.sizing import WINDOW_BITS
+from vibzip.hdl.sizing import COMMAND_WINDOW_BITS
 from vibzip.hdl.streams import fires
 from vibzip.hdl.tuned.ladder import Ladder
 from vibzip.hdl.tuned.learned import Sag
@@ -86,7 +86,9 @@ def framer(proof: Proof, channels: int, hop: int | None) -> None:
 
 
 def command_queue(proof: Proof, in_block_ram: bool) -> None:
-    _between_streams(proof, proof.add(CommandQueue(WINDOW_BITS, in_block_ram=in_block_ram)).self, 1)
+    _between_streams(
+        proof, proof.add(CommandQueue(COMMAND_WINDOW_BITS, in_block_ram=in_block_ram)).self, 1
+    )
 
 
 def dispatcher(proof: Proof, has_sensor: bool) -> None:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Mux, Signal, signed
 
+from vibzip.hdl.logic import count
 from vibzip.hdl.rle_packer import RlePacker
-from vibzip.hdl.streams import BYTE, WORD, count, fires
+from vibzip.hdl.streams import BYTE, WORD, fires
 from vibzip.model import rle
 from vibzip.sim.formal.buffers import in_skid
 from vibzip.sim.formal.proof import Proof

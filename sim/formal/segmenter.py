@@ -4,8 +4,9 @@ from typing import Any
 
 from amaranth import Array, Cat, Mux, Signal
 
-from vibzip.hdl.segmenter import PIECE, Segmenter
-from vibzip.hdl.streams import count, fires
+from vibzip.hdl.logic import count
+from vibzip.hdl.segmenter import Segmenter
+from vibzip.hdl.streams import PIECE, fires
 from vibzip.model.segments import CRC_BYTES, TRAILER_BYTES
 from vibzip.sim.formal.buffers import in_skid
 from vibzip.sim.formal.proof import Proof

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from amaranth import Mux, Signal
 
+from vibzip.hdl.logic import count
 from vibzip.hdl.mac_array import MacArray
 from vibzip.hdl.quantiser import Quantiser
 from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.sign_array import SignArray
 from vibzip.hdl.sizing import QUANTISER_FIFO
-from vibzip.hdl.streams import count, fires
+from vibzip.hdl.streams import fires
 from vibzip.hdl.tanh import Tanh
 from vibzip.sim.formal.buffers import in_run_off, in_skid
 from vibzip.sim.formal.proof import Proof

@@ -21,7 +21,7 @@ from vibzip.hdl.rle_packer import RlePacker
 from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.sealer import Sealer
 from vibzip.hdl.segmenter import Segmenter
-from vibzip.hdl.sizing import WINDOW_BITS, Size, widest
+from vibzip.hdl.sizing import COMMAND_WINDOW_BITS, Size, widest
 from vibzip.hdl.tanh import Tanh
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver
@@ -136,7 +136,7 @@ def test_sealer():
 
 
 def test_command_queue():
-    run_bench(CommandQueue(WINDOW_BITS), "command_queue", capacity=2 << WINDOW_BITS)
+    run_bench(CommandQueue(COMMAND_WINDOW_BITS), "command_queue", capacity=2 << COMMAND_WINDOW_BITS)
 
 
 def test_command_queue_in_block_ram():

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from vibzip.hdl import synthesis
-from vibzip.hdl.dct4 import MULTIPLIERS, Dct4, block_cycles
+from vibzip.hdl.dct4 import Dct4, block_cycles
 from vibzip.hdl.tools import convert, yosys_share
 from vibzip.model.dct4 import FEWEST_BITS
 from vibzip.sim.verilator import run_bench, run_sources
@@ -25,7 +25,7 @@ def test_the_ice40_netlist_costs_what_it_says_and_gives_the_same_words(tmp_path)
     script = f"{synthesis.ice40('top')}; opt_clean -purge; splitnets; write_verilog -noattr top.v"
     convert(Dct4(1024), script, tmp_path, platform=SimpleNamespace(device="iCE40UP5K"))
     netlist = (tmp_path / "top.v").read_text()
-    assert (netlist.count("SB_MAC16"), netlist.count("SB_RAM40_4K")) == (MULTIPLIERS, 7)
+    assert (netlist.count("SB_MAC16"), netlist.count("SB_RAM40_4K")) == (2, 7)
     run_sources(
         [tmp_path / "top.v", yosys_share() / "ice40/cells_sim.v"],
         "dct4",

@@ -11,8 +11,9 @@ from amaranth.lib.wiring import In, Out
 from vibzip import ToolError
 from vibzip.hdl import synthesis
 from vibzip.hdl.dsp_check import require_registered_dsps, top_cells
+from vibzip.hdl.logic import register
 from vibzip.hdl.multiplier import SUM, multiply_add
-from vibzip.hdl.streams import WORD, register
+from vibzip.hdl.streams import WORD
 from vibzip.hdl.tools import convert
 
 FAMILIES = {"SB_MAC16": (synthesis.ice40, "iCE40UP5K"), "MULT18X18D": (synthesis.ecp5, "LFE5U-25F")}
