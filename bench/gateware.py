@@ -11,8 +11,8 @@ from bench.gateware_cases import CODECS, Case, loaded, signals, trained
 from bench.output import print_table
 from vibzip.hdl.build import Build
 from vibzip.hdl.core import Core
-from vibzip.hdl.core_sizing import SHARERS, Width
 from vibzip.hdl.flow import Flow
+from vibzip.hdl.sizing import SHARERS, Width
 from vibzip.model.tuned.setup import Setup
 from vibzip.sim.compiled import compile_design
 from vibzip.sim.cores import run_core

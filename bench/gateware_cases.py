@@ -9,7 +9,7 @@ import vibzip
 from bench.recordings import BY_NAME
 from vibzip.constraints.boards import BOARDS, Board
 from vibzip.hdl.build import plan
-from vibzip.hdl.core_sizing import Width
+from vibzip.hdl.sizing import Width
 from vibzip.model.base import Model
 from vibzip.model.scaling import to_counts
 from vibzip.model.tuned.models import Tuned

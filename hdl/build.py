@@ -7,11 +7,11 @@ from pathlib import Path
 from vibzip.constraints.boards import Board
 from vibzip.hdl import uart
 from vibzip.hdl.core import ExercisedCore
-from vibzip.hdl.core_sizing import Width, widest_core
 from vibzip.hdl.flow import Flow
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.sensing.node import SerialSensorNode
-from vibzip.hdl.sizing import SPRAM_WORDS, block_rams, narrowest, tuned_cycles, widest
+from vibzip.hdl.sizing import Width, narrowest, tuned_cycles, widest, widest_core
+from vibzip.hdl.sizing.memories import SPRAM_WORDS, Memory, block_rams, node_memories
 from vibzip.hdl.top import Design, Top
 from vibzip.model import packets
 from vibzip.model.base import Geometry, Model, Transform
@@ -76,9 +76,9 @@ def top_for(
                 "use mdct, or a board with an ECP5"
             )
         if not board.has_spram and model.geometry.is_tuned:
-            # The backlog takes block RAM here.
-            spare = board.block_rams - block_rams(model.geometry, size, board)
-            if spare * max(d for d, w in board.ram_shapes if w >= WORD_BITS) < SPRAM_WORDS:
+            backlog = Memory(SPRAM_WORDS, WORD_BITS)
+            memories = [*node_memories(model.geometry, size, board), backlog]
+            if block_rams(memories, board) > board.block_rams:
                 raise InputError(
                     f"{model.geometry} leaves no memory for a sensor on this board; "
                     "train with --block 1024 or less"

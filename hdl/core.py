@@ -6,12 +6,11 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.core_sizing import SHARERS, sharing_groups
 from vibzip.hdl.logic import register
 from vibzip.hdl.merger import Merger
 from vibzip.hdl.node import encoder_for
 from vibzip.hdl.sealer import Sealer
-from vibzip.hdl.sizing import Size
+from vibzip.hdl.sizing import SHARERS, Size, sharing_groups
 from vibzip.hdl.streams import SAMPLE, chain, source
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.tuned.learned import SharedLearned

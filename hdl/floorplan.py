@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from vibzip.constraints.floors import Floor
-from vibzip.hdl.core_sizing import SHARERS
 from vibzip.hdl.dsp_check import top_cells
+from vibzip.hdl.sizing import SHARERS
 
 _PART = re.compile(r"\.(encoder|queue|lender)_(\d+)\.")
 _LANE = re.compile(r"\.(?:lane|weights)_(\d+)\.")

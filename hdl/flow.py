@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from vibzip.constraints.boards import Board
 from vibzip.hdl import floorplan, synthesis
-from vibzip.hdl.core_sizing import SMALL_MEMORY, Width
 from vibzip.hdl.dsp_check import require_registered_dsps
+from vibzip.hdl.sizing import Width
+from vibzip.hdl.sizing.memories import SMALL_MEMORY
 from vibzip.hdl.tools import run_tool
 from vibzip.model.base import Geometry
 from vibzip.model.errors import ToolError

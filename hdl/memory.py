@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
 from vibzip.hdl.logic import at_most, register
-from vibzip.hdl.sizing import SPRAM_WORDS
+from vibzip.hdl.sizing.memories import SPRAM_WORDS
 from vibzip.hdl.streams import fires, sink, source
 
 _SMALL_RING = 4

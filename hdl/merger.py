@@ -8,7 +8,7 @@ from amaranth.utils import exact_log2
 
 from vibzip.hdl.logic import register
 from vibzip.hdl.memory import drain_ring, ram
-from vibzip.hdl.sizing import PACKET_QUEUE
+from vibzip.hdl.sizing.memories import PACKET_QUEUE
 from vibzip.hdl.streams import BYTE, SkidBuffer, fires, sink, source, take_turns
 
 _SLACK_BITS = 3

@@ -11,7 +11,8 @@ from vibzip.hdl.command_queue import CommandQueue
 from vibzip.hdl.dispatcher import Dispatcher
 from vibzip.hdl.encoder import Encoder
 from vibzip.hdl.sealer import Sealer
-from vibzip.hdl.sizing import COMMAND_WINDOW_BITS, Size
+from vibzip.hdl.sizing import Size
+from vibzip.hdl.sizing.memories import COMMAND_WINDOW_BITS
 from vibzip.hdl.streams import chain, sink, source
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver, Transmitter

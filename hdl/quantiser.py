@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from vibzip.hdl.logic import count, register
 from vibzip.hdl.memory import RunOff, ram
 from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.sizing import QUANTISER_FIFO
+from vibzip.hdl.sizing.memories import QUANTISER_FIFO
 from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
 from vibzip.model.commands import Table
 from vibzip.model.fixed import SCALE_BITS, WORD_BITS

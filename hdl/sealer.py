@@ -8,7 +8,7 @@ from amaranth.utils import exact_log2
 
 from vibzip.hdl.logic import crc_step, register
 from vibzip.hdl.memory import drain_ring, ram
-from vibzip.hdl.sizing import SEALER_RING
+from vibzip.hdl.sizing.memories import SEALER_RING
 from vibzip.hdl.streams import BYTE, SkidBuffer, fires, sink, source
 from vibzip.model.packets import CRC_START, crc16
 

@@ -10,7 +10,8 @@ from amaranth.utils import ceil_log2
 
 from vibzip.hdl.logic import at_most, count, register
 from vibzip.hdl.memory import RunOff, ram
-from vibzip.hdl.sizing import block_cycles, fifo_depth, pass_cycles
+from vibzip.hdl.sizing.cycles import block_cycles, pass_cycles
+from vibzip.hdl.sizing.memories import fifo_depth
 from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
 from vibzip.model.commands import Table
 from vibzip.model.fixed import MAX_SHIFT, SUM_BITS, WORD_BITS, WORD_MAX
@@ -34,7 +35,7 @@ class SystolicArray(wiring.Component):
     that its neighbour hands over. After such a pass the partial sums wait in RAM for the next
     samples. So a sample is read once, there is no adder tree, and any number of lanes works.
 
-    `sizing.block_cycles` cycles a block. The sums cannot wrap for a valid model. `load` may be
+    `block_cycles` cycles a block. The sums cannot wrap for a valid model. `load` may be
     used only while no block is in hand.
 
     `shifts` spares most of the shifter and all of the saturation. They are the four at most that

@@ -9,7 +9,7 @@ from amaranth.utils import exact_log2
 
 from vibzip.hdl.logic import register
 from vibzip.hdl.memory import single_port
-from vibzip.hdl.sizing import SPRAM_WORDS
+from vibzip.hdl.sizing.memories import SPRAM_WORDS
 from vibzip.hdl.streams import SAMPLE, WORD, fires, sink, source
 from vibzip.model.station import PRESSURES
 

@@ -11,7 +11,8 @@ from vibzip.hdl.controller.instructions import Program
 from vibzip.hdl.framer import Framer, encoder_ports
 from vibzip.hdl.logic import any_of, at_most
 from vibzip.hdl.memory import single_port
-from vibzip.hdl.sizing import Size, tuned_memories
+from vibzip.hdl.sizing import Size
+from vibzip.hdl.sizing.memories import tuned_memories
 from vibzip.hdl.streams import chain, fires, writes_to
 from vibzip.hdl.tuned.energy import Energy
 from vibzip.hdl.tuned.intake import Intake

@@ -12,7 +12,7 @@ from vibzip.hdl.dct4 import Dct4
 from vibzip.hdl.dispatcher import Dispatcher
 from vibzip.hdl.framer import Framer
 from vibzip.hdl.sensing.selector import Selector
-from vibzip.hdl.sizing import COMMAND_WINDOW_BITS
+from vibzip.hdl.sizing.memories import COMMAND_WINDOW_BITS
 from vibzip.hdl.streams import fires
 from vibzip.hdl.tuned.ladder import Ladder
 from vibzip.hdl.tuned.learned import Sag

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from amaranth import Cat, Const, Mux, Signal
 
 from vibzip.hdl.sealer import Sealer
-from vibzip.hdl.sizing import SEALER_RING
+from vibzip.hdl.sizing.memories import SEALER_RING
 from vibzip.hdl.streams import BYTE, fires
 from vibzip.model import packets
 from vibzip.sim.formal.buffers import Item, in_ring, in_skid

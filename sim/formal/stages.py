@@ -10,7 +10,7 @@ from vibzip.hdl.mac_array import MacArray
 from vibzip.hdl.quantiser import Quantiser
 from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.sign_array import SignArray
-from vibzip.hdl.sizing import QUANTISER_FIFO
+from vibzip.hdl.sizing.memories import QUANTISER_FIFO
 from vibzip.hdl.streams import fires
 from vibzip.hdl.tanh import Tanh
 from vibzip.sim.formal.buffers import in_run_off, in_skid

@@ -21,7 +21,8 @@ from vibzip.hdl.rle_packer import RlePacker
 from vibzip.hdl.saturation import SaturationFlags
 from vibzip.hdl.sealer import Sealer
 from vibzip.hdl.segmenter import Segmenter
-from vibzip.hdl.sizing import COMMAND_WINDOW_BITS, Size, widest
+from vibzip.hdl.sizing import Size, widest
+from vibzip.hdl.sizing.memories import COMMAND_WINDOW_BITS
 from vibzip.hdl.tanh import Tanh
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.uart import Receiver

@@ -6,7 +6,8 @@ import pytest
 import vibzip
 from vibzip.constraints.boards import BOARDS, Ice40Pll
 from vibzip.hdl import flow, uart
-from vibzip.hdl.sizing import block_rams, widest
+from vibzip.hdl.sizing import widest
+from vibzip.hdl.sizing.memories import block_rams, node_memories
 from vibzip.host.cli import main
 from vibzip.model.base import Geometry, Transform
 from vibzip.sim.stimuli import usual_model
@@ -59,8 +60,8 @@ def test_the_first_papers_node_meets_timing_with_every_multiplier_in_a_dsp(tmp_p
 )
 def test_cs_builds_in_the_memory_foreseen(board, geometry, dsps, tmp_path):
     used = vibzip.build(board, tmp_path, model=usual_model(geometry)).utilisation
-    size = widest(geometry, BOARDS[board], channels=3)
-    assert used["block_ram"]["used"] == block_rams(geometry, size, BOARDS[board])
+    memories = node_memories(geometry, widest(geometry, BOARDS[board], channels=3), BOARDS[board])
+    assert used["block_ram"]["used"] == block_rams(memories, BOARDS[board])
     assert used["dsp"]["used"] == dsps
 
 

@@ -10,9 +10,8 @@ from vibzip.constraints.boards import BOARDS
 from vibzip.constraints.floors import ECP5_85F
 from vibzip.hdl import floorplan
 from vibzip.hdl.core import Core
-from vibzip.hdl.core_sizing import widest_core
 from vibzip.hdl.merger import Merger
-from vibzip.hdl.sizing import Size, tuned_cycles
+from vibzip.hdl.sizing import Size, tuned_cycles, widest_core
 from vibzip.hdl.tuned.learned import SharedLearned
 from vibzip.hdl.tuned.logarithms import Logarithms
 from vibzip.model.base import Geometry, Transform

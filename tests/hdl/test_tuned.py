@@ -1,13 +1,10 @@
 """The tuned codecs' gateware: short cases under cocotb, and long ones in the compiled simulator."""
 
-import subprocess
-import sys
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from vibzip import InputError
 from vibzip.constraints.boards import BOARDS
 from vibzip.hdl.node import SerialNode
 from vibzip.hdl.sizing import simulated, tuned_cycles, widest
@@ -102,23 +99,3 @@ def test_sixteen_silent_channels_are_waited_for():
     pipe.read = lambda: reads.append(read()) or reads[-1]
     check_compiled(pipe, usual_setup(mdct(2048)), np.zeros((2049, 16), np.int16), [2049])
     assert all(reads)
-
-
-@pytest.mark.parametrize(
-    ("geometry", "board", "channels", "cure"),
-    [
-        (mdct(2048), UP5K, 1, "at most --block 1024$"),
-        (mdct(1024), UP5K, 6, "at most 5 --channels$"),
-        (FOLDED, UP5K, 4, "at most 3 --channels$"),
-        (mdct(2048), ECP5, 4, "at most 3 --channels or --block 1024$"),
-    ],
-    ids=["block", "mdct's channels", "aedcst's channels", "either"],
-)
-def test_a_refusal_names_what_fits(geometry, board, channels, cure):
-    with pytest.raises(InputError, match=cure):
-        widest(geometry, board, channels)
-
-
-def test_sizing_needs_no_amaranth():
-    program = "import sys, vibzip.hdl.sizing; sys.exit('amaranth' in sys.modules)"
-    assert subprocess.run([sys.executable, "-P", "-c", program]).returncode == 0
