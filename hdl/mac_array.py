@@ -11,8 +11,8 @@ from vibzip.hdl.memory import ram
 from vibzip.hdl.multiplier import multiply_add
 from vibzip.hdl.streams import writes_to
 from vibzip.hdl.systolic import Sweep, SystolicArray
-from vibzip.model.commands import Table
 from vibzip.model.fixed import WEIGHT_BITS
+from vibzip.model.parameters import Table
 
 
 class MacArray(SystolicArray):

@@ -11,8 +11,8 @@ from vibzip.hdl.memory import RunOff, ram
 from vibzip.hdl.multiplier import multiply_add
 from vibzip.hdl.sizing.memories import QUANTISER_FIFO
 from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
-from vibzip.model.commands import Table
 from vibzip.model.fixed import SCALE_BITS, WORD_BITS
+from vibzip.model.parameters import Table
 
 
 class Quantiser(wiring.Component):

@@ -9,8 +9,8 @@ from vibzip.hdl.logic import linear_logic, register
 from vibzip.hdl.streams import WORD, writes_to
 from vibzip.hdl.systolic import Sweep, SystolicArray
 from vibzip.model import signs
-from vibzip.model.commands import Table
 from vibzip.model.fixed import WORD_BITS
+from vibzip.model.parameters import Table
 
 
 class SignArray(SystolicArray):

@@ -13,8 +13,8 @@ from vibzip.hdl.memory import RunOff, ram
 from vibzip.hdl.sizing.cycles import block_cycles, pass_cycles
 from vibzip.hdl.sizing.memories import fifo_depth
 from vibzip.hdl.streams import PARAMETER, WORD, fires, sink, source, writes_to
-from vibzip.model.commands import Table
-from vibzip.model.fixed import MAX_SHIFT, SUM_BITS, WORD_BITS, WORD_MAX
+from vibzip.model.fixed import MAX_SHIFT, SUM_BITS, WORD_BITS, WORD_MAX, WORD_MIN
+from vibzip.model.parameters import Table
 
 
 class Sweep(NamedTuple):
@@ -144,5 +144,5 @@ def _shift_and_saturate(m: Module, total: Any, shift: Signal) -> Signal:
     fine = register(m, coarse >> shift[:2])
     top = fine[WORD_BITS - 1 :]
     fits, negative = register(m, top.all() | ~top.any()), register(m, fine[-1])
-    limit = Mux(negative, -WORD_MAX - 1, WORD_MAX)
+    limit = Mux(negative, WORD_MIN, WORD_MAX)
     return register(m, Mux(fits, register(m, fine[:WORD_BITS].as_signed()), limit))

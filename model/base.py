@@ -12,6 +12,7 @@ from vibzip.model.bounds import matrix
 from vibzip.model.bounds.intervals import Bound, first_fault
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import MAX_SHIFT, SUM_BITS
+from vibzip.model.parameters import Parameters, Table, sum_tables
 
 LONGEST_BLOCK = 256
 """Of a matrix."""
@@ -109,6 +110,10 @@ class Model(ABC):
     @abstractmethod
     def geometry(self) -> Geometry: ...
 
+    def parameters(self) -> Parameters:
+        """Every word that the gateware holds of it."""
+        raise NotImplementedError(f"a node cannot be loaded with a {type(self).__name__} as it is")
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MatrixModel(Model):
@@ -148,6 +153,13 @@ class MatrixModel(Model):
         """The words whose reach depends on the model."""
         product = matrix.product(self.weights, self.biases, self.shift, self.sum_bits)
         return product + matrix.quantiser(self.thresholds, self.scales)
+
+    def parameters(self) -> Parameters:
+        quantiser: Parameters = {Table.THRESHOLDS: self.thresholds, Table.SCALES: self.scales}
+        return sum_tables(self.biases, self.shift) | quantiser | self._matrix_table()
+
+    def _matrix_table(self) -> Parameters:
+        return {Table.WEIGHTS: self.weights.T.ravel()}
 
     @abstractmethod
     def encode(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

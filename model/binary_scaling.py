@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.model.errors import InputError
-from vibzip.model.fixed import WORD_MAX
+from vibzip.model.fixed import WORD_MAX, WORD_MIN
 from vibzip.model.metrics import Distortion
 from vibzip.model.scaling import LARGEST_VALUE, as_floats, extremes, to_words
 from vibzip.model.statistics import Statistics
@@ -130,7 +130,7 @@ def to_binary_counts(
 
 
 def _fit(low: float, high: float) -> bool:
-    return low >= -WORD_MAX - 1 and high <= WORD_MAX
+    return low >= WORD_MIN and high <= WORD_MAX
 
 
 def _largest_gain(size: float, limit: int) -> int:

@@ -1,21 +1,17 @@
 """Models that know nothing, for a node that the host is going to load."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from vibzip.model import signs
 from vibzip.model.aedcst import AeDcst
-from vibzip.model.base import Geometry, MatrixModel, Model, Transform
+from vibzip.model.base import Geometry, MatrixModel, Transform
 from vibzip.model.cs import Projection, matrix_fields
 from vibzip.model.synthetic import RATE
 
-
-def blank_setup(geometry: Geometry) -> Model:
-    """The same for a tuned codec. Its generic model knows nothing of any machine."""
-    from vibzip.model.tuned import generic  # the firmware is slow to import
+if TYPE_CHECKING:
     from vibzip.model.tuned.setup import Setup
-
-    folded = geometry.transform == Transform.FOLDED
-    return Setup(model=generic.folded() if folded else generic.mdct(geometry.block), rate=RATE)
 
 
 def blank_model(geometry: Geometry) -> MatrixModel:
@@ -44,3 +40,12 @@ def blank_model(geometry: Geometry) -> MatrixModel:
         error_gain=1.0,
         lags=np.eye(block, dtype=np.float32)[0],
     )
+
+
+def blank_setup(geometry: Geometry) -> "Setup":
+    """The same for a tuned codec. Its generic model knows nothing of any machine."""
+    from vibzip.model.tuned import generic  # the firmware is slow to import
+    from vibzip.model.tuned.setup import Setup
+
+    folded = geometry.transform == Transform.FOLDED
+    return Setup(model=generic.folded() if folded else generic.mdct(geometry.block), rate=RATE)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.base import Geometry, MatrixModel, Model
-from vibzip.model.cs import Projection
+from vibzip.model.base import Geometry, Model
 from vibzip.model.packets import FIRST, LAST, Kind, pieces
+from vibzip.model.parameters import ROWS, Table
 from vibzip.model.segments import FORMAT_VERSION
 from vibzip.model.sensors import AXES
 from vibzip.model.station import Station
@@ -78,88 +78,6 @@ def identity(geometry: Geometry, channels: int, window_bits: int) -> bytes:
     ).body()[2:]
 
 
-class Table(enum.IntEnum):
-    WEIGHTS = 0
-    """Column by column. Rows mean nothing here: the words must come whole and in order."""
-    BIASES_LOW = 1
-    BIASES_HIGH = 2
-    THRESHOLDS = 3
-    SCALES = 4
-    SHIFT = 5
-    SEED = 6
-    SETTINGS = 7
-    ODDS = 8
-    DESCRIPTION = 9
-    """A byte a word. This table and the next two are a `Station`'s."""
-    BUDGETS = 10
-    SEGMENT_LENGTH = 11
-    PRIOR = 16
-    """Its first ROWS words. Each further page is the table after."""
-
-
-ROWS = 256
-PRIOR_PAGES = 8
-
-
-def rounding_biases(rows: int, shift: int) -> np.ndarray:
-    """The tuned `aedcst` has no biases but the half that rounds each sum."""
-    return np.full(rows, 1 << shift >> 1, np.int32)
-
-
-def parameter_tables(model: Model) -> dict[int, np.ndarray]:
-    """Every word that the gateware holds of `model`, in the order in which it is loaded."""
-    tables = {}
-    if isinstance(model, Station):
-        tables = parameter_tables(model.setup) | _station_tables(model)
-    elif isinstance(model, MatrixModel):
-        tables = _matrix_tables(model)
-    elif model.geometry.is_tuned:
-        tables = _tuned_tables(model)
-    return {table: words.astype("<u2") for table, words in tables.items()}
-
-
-def _station_tables(station: Station) -> dict[int, np.ndarray]:
-    return {
-        Table.DESCRIPTION: np.frombuffer(station.description.to_bytes(), np.uint8),
-        Table.BUDGETS: station.budgets,
-        Table.SEGMENT_LENGTH: np.array([station.segment_length]),
-    }
-
-
-def _sum_tables(biases: np.ndarray, shift: int) -> dict[int, np.ndarray]:
-    return {
-        Table.BIASES_LOW: biases,
-        Table.BIASES_HIGH: biases >> 16,
-        Table.SHIFT: np.array([shift]),
-    }
-
-
-def _matrix_tables(model: MatrixModel) -> dict[int, np.ndarray]:
-    tables = _sum_tables(model.biases, model.shift)
-    tables |= {Table.THRESHOLDS: model.thresholds, Table.SCALES: model.scales}
-    if isinstance(model, Projection) and model.seed:
-        tables[Table.SEED] = np.array([model.seed])
-    else:
-        tables[Table.WEIGHTS] = model.weights.T.ravel()
-    return tables
-
-
-def _tuned_tables(setup: Model) -> dict[int, np.ndarray]:
-    from vibzip.model.tuned.models import Folded  # the firmware is slow to import
-    from vibzip.model.tuned.setup import Setup
-
-    assert isinstance(setup, Setup)
-    model, tuning = setup.model, setup.tuning
-    tables: dict[int, np.ndarray] = {Table.SETTINGS: setup.settings()}
-    tables[Table.ODDS] = model.tables[tuning]
-    for page, first in enumerate(range(0, model.geometry.block, ROWS)):
-        tables[Table.PRIOR + page] = model.priors[tuning, first : first + ROWS]
-    if isinstance(model, Folded):
-        tables |= _sum_tables(rounding_biases(len(model.weights), model.shift), model.shift)
-        tables[Table.WEIGHTS] = model.weights.T.ravel()
-    return tables
-
-
 def start(channels: int, payload_size: int, *, raw: bool = False, sensor: bool = False) -> Command:
     mode = RAW_MODE * raw | SENSOR_MODE * sensor
     return Command(Opcode.START, bytes([channels - 1 | mode, payload_size]))
@@ -170,8 +88,8 @@ def start_station(station: Station, payload_size: int) -> Command:
     return start(len(AXES), payload_size, raw=station.is_raw, sensor=True)
 
 
-def configure(station: Station, payload_size: int | None = None) -> Iterator[Command]:
-    """All that follows `start_station`. That alone carries the payload size."""
+def configure(station: Station) -> Iterator[Command]:
+    """All that follows `start_station`."""
     loads = list(load(station))
     yield from loads
     yield Command(Opcode.COMMIT, checksum(loads).to_bytes(2, "little"))
@@ -191,14 +109,14 @@ def checksum(loads: Iterable[Command]) -> int:
 
 
 def load(model: Model) -> Iterator[Command]:
-    for table, words in parameter_tables(model).items():
-        for offset, piece, _ in pieces(words.tobytes(), LONGEST_ARGUMENTS - 2):
+    for table, words in model.parameters().items():
+        for offset, piece, _ in pieces(words.astype("<u2").tobytes(), LONGEST_ARGUMENTS - 2):
             yield Command(Opcode.LOAD, bytes([offset // 2 % ROWS, table]) + piece)
 
 
 def forget() -> Command:
     """Between segments: a tuned encoder's control starts again, as it does after a START."""
-    from vibzip.model.tuned.firmware.words import Word
+    from vibzip.model.tuned.firmware.words import Word  # the firmware is slow to import
 
     return Command(Opcode.LOAD, bytes([Word.STARTED, Table.SETTINGS, 0, 0]))
 

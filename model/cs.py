@@ -14,6 +14,7 @@ from vibzip.model import signs
 from vibzip.model.base import LONGEST_BLOCK, Geometry, MatrixModel, Transform, require
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import SCALE_BITS, WORD_MAX, dense, exceeds, quantise, round_dense
+from vibzip.model.parameters import Parameters, Table
 
 BLOCKS = range(32, LONGEST_BLOCK + 1)
 ROW_NORM = 0.25
@@ -68,6 +69,9 @@ class Projection(MatrixModel):
     @property
     def sum_bits(self) -> int:
         return signs.sum_bits(self.weights.shape[1]) if self.seed else super().sum_bits
+
+    def _matrix_table(self) -> Parameters:
+        return {Table.SEED: np.array([self.seed])} if self.seed else super()._matrix_table()
 
     def encode(self, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sums = dense(blocks, self.weights, self.biases, self.shift)

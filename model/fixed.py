@@ -7,7 +7,7 @@ from vibzip.model.errors import InputError
 from vibzip.model.native import entry
 
 WORD_BITS = 16
-WORD_MAX = (1 << WORD_BITS - 1) - 1
+WORD_MIN, WORD_MAX = -1 << WORD_BITS - 1, (1 << WORD_BITS - 1) - 1
 WEIGHT_BITS = 12
 SUM_BITS = 32
 MAX_SHIFT = 15
@@ -32,7 +32,7 @@ def _dense(
         products.weigh(words[number], weights, biases, sums)
         for row in range(results.shape[1]):
             value = np.int32(sums[row] >> (shift & MAX_SHIFT))
-            results[number, row] = max(min(value, np.int32(WORD_MAX)), np.int32(-WORD_MAX - 1))
+            results[number, row] = max(min(value, np.int32(WORD_MAX)), np.int32(WORD_MIN))
 
 
 def largest_sum(weights: np.ndarray, biases: np.ndarray) -> float:

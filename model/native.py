@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,7 +27,7 @@ def kernel(function: Function, **options: Any) -> Function:
     options |= {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
     compiled = numba.njit(**options)(function)
     resolve = compiled.get_call_template
-    compiled.get_call_template = lambda args, kws: resolve(tuple(map(_plain, args)), kws)
+    compiled.get_call_template = lambda args, kws: resolve(tuple(map(_widened, args)), kws)
     return cast(Function, compiled)
 
 
@@ -62,7 +62,7 @@ seldom = cast(Callable[[bool], bool], intrinsic(_expect_false))
 """A condition, whose branch is then given neither registers nor a place in the loop."""
 
 
-def _plain(argument: Any) -> Any:
+def _widened(argument: Any) -> Any:
     """numba would compile a kernel anew for every constant and every width that it is given."""
     whole = isinstance(argument, types.Integer | types.Boolean | types.IntEnumMember)
     return types.int64 if whole else argument
@@ -97,7 +97,8 @@ def entry(function: Function, **options: Any) -> Function:
     options.setdefault("nogil", True)
     options |= {"no_cfunc_wrapper": True, "error_model": "numpy"}
     compiled = numba.njit(**options)(function)
-    compiled._cache = _Cache(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

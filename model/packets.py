@@ -15,6 +15,8 @@ CRC_RESIDUE = 0x1D0F
 """What the register holds after a sound body and its CRC."""
 SEALING_BYTES = 4
 """Bytes on the wire beside the body: the CRC, COBS's code and the delimiter."""
+OVERHEAD_BYTES = SEALING_BYTES + 1
+"""Those and the header, which is all that is not payload."""
 SIZES = range(64, 257)
 """Up to 256, COBS adds exactly one byte whatever the packet holds."""
 DEFAULT_SIZE = 244
@@ -36,10 +38,9 @@ class Kind(enum.IntEnum):
 
 
 def payload_size(packet_size: int) -> int:
-    """What is left of a packet beside its sealing and its one byte of header."""
     if not isinstance(packet_size, Integral) or packet_size not in SIZES:
         raise InputError(f"--packet must be from {SIZES[0]} to {SIZES[-1]} bytes")
-    return packet_size - SEALING_BYTES - 1
+    return packet_size - OVERHEAD_BYTES
 
 
 def pieces(data: bytes, size: int) -> Iterator[tuple[int, bytes, bool]]:

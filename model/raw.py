@@ -6,6 +6,7 @@ import numpy as np
 
 from vibzip.model.base import Geometry, Model, Transform
 from vibzip.model.errors import InputError
+from vibzip.model.parameters import Parameters
 from vibzip.model.segments import Packed
 
 RAW = Geometry(Transform.RAW, 1, 1)
@@ -20,6 +21,9 @@ class Raw(Model):
     @property
     def geometry(self) -> Geometry:
         return RAW
+
+    def parameters(self) -> Parameters:
+        return {}
 
 
 def pack(counts: np.ndarray) -> list[Packed]:

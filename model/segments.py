@@ -22,7 +22,7 @@ from vibzip.model.packets import (
     KIND_MASK,
     LAST,
     MAX_CHANNELS,
-    SEALING_BYTES,
+    OVERHEAD_BYTES,
     Kind,
     pieces,
 )
@@ -59,7 +59,7 @@ class Segment(NamedTuple):
     def wire_bytes(self, payload_size: int) -> int:
         """What its packets take, sealed."""
         size = len(self.content) + TRAILER_BYTES
-        return size + -(-size // payload_size) * (1 + SEALING_BYTES)
+        return size + -(-size // payload_size) * OVERHEAD_BYTES
 
 
 class Packed(NamedTuple):

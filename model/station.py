@@ -8,10 +8,12 @@ import numpy as np
 from vibzip.model import segments
 from vibzip.model.base import Geometry, Model
 from vibzip.model.errors import InputError
+from vibzip.model.parameters import Parameters, Table
 from vibzip.model.raw import Raw
 from vibzip.model.reports import Fault, Report
 from vibzip.model.segments import Description
 from vibzip.model.sensors import AXES, Sensor
+from vibzip.model.tuned.layout import SMALLEST_BUDGET
 
 if TYPE_CHECKING:
     from vibzip.model.tuned.setup import Setup
@@ -23,7 +25,6 @@ PRESSURES = 32
 _EASY_PRESSURES = 3
 _FIRST_BITS, _SQUEEZE = 5, 0.8
 """The bits a sample at the first pressure that counts, and the share that each step leaves."""
-_SMALLEST_BUDGET = 16
 _FINGERPRINT_BYTES = 8
 
 
@@ -74,13 +75,20 @@ class Station(Model):
         """The bytes that a channel may make of a frame at each pressure, or 0 for no cap."""
         budgets = np.zeros(PRESSURES, np.int16)
         if not isinstance(self.setup, Raw):
-            frame, cap = self.setup.frame, self.setup.cap
-            budgets[:] = own = cap.budget(self.setup.rate, frame) if cap else 0
-            budget = frame * _FIRST_BITS // 8
+            budgets[:] = own = self.setup.budget
+            budget = self.setup.frame * _FIRST_BITS // 8
             for pressure in range(_EASY_PRESSURES, PRESSURES):
                 budgets[pressure] = min(budget, own or budget)
-                budget = max(int(budget * _SQUEEZE), _SMALLEST_BUDGET)
+                budget = max(int(budget * _SQUEEZE), SMALLEST_BUDGET)
         return budgets
+
+    def parameters(self) -> Parameters:
+        own: Parameters = {
+            Table.DESCRIPTION: np.frombuffer(self.description.to_bytes(), np.uint8),
+            Table.BUDGETS: self.budgets,
+            Table.SEGMENT_LENGTH: np.array([self.segment_length]),
+        }
+        return self.setup.parameters() | own
 
     def report(
         self, clock_hz: float, ticks: int = 0, dropped: int = 0, fault: Fault = Fault.NONE

@@ -13,13 +13,12 @@ from vibzip.model.aedcst import BLOCK, LATENT
 from vibzip.model.base import Geometry, MatrixModel, Transform
 from vibzip.model.blank import blank_model
 from vibzip.model.cs import matrix_fields
-from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, largest_sum
+from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, WORD_MIN, largest_sum
 from vibzip.model.scaling import to_counts
 from vibzip.model.tanh import tanh
 from vibzip.model.weights import THETA, starting_weights, to_integers
 
 AEDCST = Geometry(Transform.AEDCST, BLOCK, LATENT)
-WORD_MIN = -WORD_MAX - 1
 _USUAL_SEED = 0xACE1
 SETTINGS = "VIBZIP_BENCH"
 """The environment variable in which a bench finds its parameters."""

@@ -9,12 +9,11 @@ from scipy.linalg import hadamard
 from vibzip.model import dcst, synthetic
 from vibzip.model.base import Geometry, Transform
 from vibzip.model.blank import blank_setup
-from vibzip.model.fixed import WORD_MAX
+from vibzip.model.fixed import WORD_MAX, WORD_MIN
 from vibzip.model.packets import DEFAULT_SIZE, payload_size
 from vibzip.model.tuned.layout import COST_BITS, MEAN_BITS, PROBABILITY_BITS, TABLE_SIZE
 from vibzip.model.tuned.models import Folded, matrix_fields
 from vibzip.model.tuned.setup import Cap, Setup
-from vibzip.sim.stimuli import WORD_MIN
 
 FOLDED = Geometry(Transform.FOLDED, 64, 64)
 
@@ -28,10 +27,9 @@ def usual_setup(
     geometry: Geometry, rate: float = synthetic.RATE, prd: float | None = None
 ) -> Setup:
     """The generic model, with a prior that differs from bin to bin as a trained one does."""
-    blank = blank_setup(geometry)
-    assert isinstance(blank, Setup)
-    priors = np.random.default_rng(4).integers(32, 256, blank.model.priors.shape, np.uint16)
-    return Setup(model=replace(blank.model, priors=priors), rate=rate, prd=prd)
+    blank = blank_setup(geometry).model
+    priors = np.random.default_rng(4).integers(32, 256, blank.priors.shape, np.uint16)
+    return Setup(model=replace(blank, priors=priors), rate=rate, prd=prd)
 
 
 def extreme_table(seed: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from vibzip.hdl.memory import ram
 from vibzip.hdl.sensing.reader import FAULT
 from vibzip.hdl.streams import PARAMETER, PIECE, WORD, fires, sink, source, writes_to
 from vibzip.model.binary_scaling import BinaryScaling
-from vibzip.model.commands import Table
+from vibzip.model.parameters import Table
 from vibzip.model.reports import FIXED_BYTES, REPORT_BYTES
 from vibzip.model.sensors import AXES
 from vibzip.model.station import PRESSURES, Station

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from vibzip.hdl.logic import register
 from vibzip.hdl.streams import PARAMETER, PIECE, SAMPLE, WORD, fires, sink, source
-from vibzip.model.commands import Table
+from vibzip.model.parameters import Table
 from vibzip.model.tuned.firmware.words import Word
 
 

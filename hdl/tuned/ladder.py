@@ -10,8 +10,8 @@ from amaranth.lib.wiring import Out
 from vibzip.hdl.logic import lookup
 from vibzip.hdl.memory import ram
 from vibzip.hdl.streams import PARAMETER, fires, sink, source, writes_to
-from vibzip.model.commands import Table
 from vibzip.model.native import plain
+from vibzip.model.parameters import Table
 from vibzip.model.tuned.contexts import plain_bits
 from vibzip.model.tuned.layout import CONTEXTS, COST_BITS, PROBABILITY_BITS, RUNGS
 

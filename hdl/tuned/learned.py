@@ -21,7 +21,6 @@ from vibzip.hdl.streams import (
     take_turns,
 )
 from vibzip.model.aedcst import LATENT
-from vibzip.model.commands import rounding_biases
 from vibzip.model.tuned.models import SHIFTS, WEIGHT_BITS, Folded
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
 
@@ -66,9 +65,9 @@ class Learned(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        model, biases = self._model, rounding_biases(LATENT, self._model.shift)
+        model = self._model
         m.submodules.product = product = MacArray(
-            model.weights, biases, model.shift, self._size.lanes, WEIGHT_BITS, SHIFTS
+            model.weights, model.biases, model.shift, self._size.lanes, WEIGHT_BITS, SHIFTS
         )
         m.submodules.tanh = tanh = Sag()
         m.submodules.dcst = dcst = Dcst(LATENT, self._size.engines)

@@ -15,8 +15,8 @@ from vibzip.hdl.tuned.contexts import Contexts
 from vibzip.hdl.tuned.ladder import LEVEL, LEVEL_BITS
 from vibzip.hdl.tuned.paths import Paths, successors
 from vibzip.hdl.tuned.unit import Unit, absolute, length_of, lengths, work_port
-from vibzip.model.commands import PRIOR_PAGES, Table
 from vibzip.model.fixed import WORD_BITS
+from vibzip.model.parameters import PRIOR_PAGES, Table
 from vibzip.model.tuned import trellis
 from vibzip.model.tuned.layout import COST_BITS, MAGNITUDE_BITS, MEAN_BITS, STEP_BITS
 from vibzip.model.tuned.machine import COEFFICIENTS, ERRORS, SCALES
@@ -87,7 +87,7 @@ class Trellis(Unit):
         odd = Mux(searching, step[7] | step[8], state[0])
         parity = Mux(searching, step[6] | step[8], chosen)
 
-        # `trellis._candidate` as one sum. An error is under two steps, so two bits give its top.
+        # `trellis.candidate` as one sum. An error is under two steps, so two bits give its top.
         level = Cat(parity, (whole + Cat(odd, ~parity))[2:][: LEVEL_BITS - 1])
         lowered = odd & (parity | whole.any())
         steps = (Cat(0, level[:MAGNITUDE_BITS]) - lowered)[: MAGNITUDE_BITS + 1]

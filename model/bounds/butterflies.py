@@ -8,7 +8,7 @@ import numpy as np
 
 from vibzip.model import dcst, dct4, tanh
 from vibzip.model.bounds.intervals import Bound, root, rounded, turning_gain
-from vibzip.model.fixed import SUM_BITS, WORD_BITS, WORD_MAX
+from vibzip.model.fixed import SUM_BITS, WORD_BITS, WORD_MAX, WORD_MIN
 
 
 def after_tanh() -> list[Bound]:
@@ -17,7 +17,7 @@ def after_tanh() -> list[Bound]:
     These have a norm of nearly 2^15, which leaves too little for a bound by norms. So each wire is
     kept as an exact sum of the inputs and of the roundings so far, and every term is bounded.
     """
-    largest = int(np.abs(tanh.tanh(np.arange(-WORD_MAX - 1, WORD_MAX + 1)).astype(int)).max())
+    largest = int(np.abs(tanh.tanh(np.arange(WORD_MIN, WORD_MAX + 1)).astype(int)).max())
     butterflies, bits = dcst.network(dcst.SIZE).butterflies, dcst.COEFFICIENT_BITS
     # So many fraction bits that no shift drops any.
     one = 2 << bits * len(_layers())

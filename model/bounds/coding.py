@@ -16,7 +16,6 @@ from vibzip.model.tuned.layout import (
     MOST_BANDS,
     PROBABILITY_BITS,
     RANGE_BITS,
-    RUNGS,
     STEP_BITS,
     UNITY_GAIN,
 )
@@ -37,16 +36,8 @@ class Widths(NamedTuple):
 
 def _step(exact: int, odd: int, parity: int) -> tuple[int, int]:
     """The level that `trellis.choose` takes, and the error that it notes."""
-    level = plain(trellis._candidate)(exact >> STEP_BITS, odd, parity)
+    level = plain(trellis.candidate)(exact >> STEP_BITS, odd, parity)
     return level, exact - (plain(contexts.magnitude)(level, odd) << STEP_BITS) >> 1
-
-
-def ladder(level: int, context: int) -> tuple[int, int]:
-    """How many rungs a level takes, and how many plain bits after them. Neither falls with it."""
-    bits, rungs = plain(contexts.plain_bits)(context), 1
-    while level >> bits:
-        level, bits, rungs = level - (1 << bits), bits + (rungs >= RUNGS), rungs + 1
-    return rungs, bits
 
 
 def metric_spread(states: int) -> int:
@@ -72,9 +63,11 @@ def coding_words(states: int, frame: int, widths: Widths) -> list[Bound]:
         (steps << STEP_BITS) + part for steps in range(8) for part in (0, (1 << STEP_BITS) - 1)
     ]
     errors = [_step(edge, *branch)[1] for edge in edges for branch in branches]
-    ladders = [ladder(level, context) for context in range(CONTEXTS)]
+    # Neither the rungs nor the plain bits fall as the level rises.
+    firsts = map(plain(contexts.plain_bits), range(CONTEXTS))
+    ladders = [plain(contexts.climb)(level, first)[:2] for first in firsts]
     # A share is at least 2^-11 of the range, so a rung costs at most 11 bits.
-    level_bits = max(rungs * PROBABILITY_BITS + bits + 1 for rungs, bits in ladders)
+    level_bits = max((climbed + 1) * PROBABILITY_BITS + bits + 1 for climbed, bits in ladders)
     frame_bits = frame * level_bits + _CHANGES * 2 * (SUM_BITS + 1) + FLUSH_BITS
     # Sharing never raises low + range. A finished byte leaves `low` its bits under the next
     # byte's, which is finished after 8 doublings, or after 7 if it has a bit more.

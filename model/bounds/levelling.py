@@ -4,7 +4,7 @@ from bisect import bisect_right
 from fractions import Fraction
 
 from vibzip.model.bounds.intervals import Bound, root, rounded, turning_gain
-from vibzip.model.fixed import WORD_BITS, WORD_MAX
+from vibzip.model.fixed import WORD_BITS, WORD_MAX, WORD_MIN
 from vibzip.model.native import plain
 from vibzip.model.tuned import layout
 from vibzip.model.tuned.firmware import levelling, logarithms
@@ -34,10 +34,10 @@ def span_norm(samples: int) -> Fraction:
     norms = []
     for gain in range(GAINS):
         factor = Fraction(2) ** (gain - UNITY_GAIN)
-        most = levelling._NORM - 2 * OCTAVE * (gain - UNITY_GAIN)
+        most = levelling.NORM - 2 * OCTAVE * (gain - UNITY_GAIN)
         small = factor * _small_norm(samples, most)
         norms.append(rounded(small, samples, Fraction(gain < UNITY_GAIN)))
-        if most >= levelling._SMALL:
+        if most >= levelling.SMALL:
             halved = root(_most_energy(most - 2 * OCTAVE))
             # From unity up, the bit that halving dropped comes back. Below a half, more go.
             lost = factor if gain >= UNITY_GAIN else Fraction(gain < UNITY_GAIN - 1)
@@ -47,7 +47,7 @@ def span_norm(samples: int) -> Fraction:
 
 def _small_norm(samples: int, most: int) -> Fraction:
     """Of residues that are measured as they are, and have no more than that logarithm."""
-    halved = root(_most_energy(levelling._SMALL - 1 - 2 * OCTAVE))
+    halved = root(_most_energy(levelling.SMALL - 1 - 2 * OCTAVE))
     return min(rounded(2 * halved, samples, Fraction(1)), root(_most_energy(most)))
 
 
@@ -61,17 +61,17 @@ def folded_norm(block: int, frame: int, window_points: int) -> Fraction:
 def levelling_words(block: int, frame: int, window_points: int) -> list[Bound]:
     """For frames of up to that length."""
     samples, norm = frame + block, folded_norm(block, frame, window_points)
-    lowest, baseline_bits = -WORD_MAX - 1, WORD_BITS + BASELINE_BITS
-    energy = samples * lowest**2
-    gain = UNITY_GAIN + (levelling._NORM - _logarithm(energy) - 2 * OCTAVE) // (2 * OCTAVE)
+    baseline_bits = WORD_BITS + BASELINE_BITS
+    energy = samples * WORD_MIN**2
+    gain = UNITY_GAIN + (levelling.NORM - _logarithm(energy) - 2 * OCTAVE) // (2 * OCTAVE)
     slope = _WIDEST_RESIDUE << BASELINE_BITS - SHORTEST_BITS
     return [
-        Bound("baseline", lowest << BASELINE_BITS, WORD_MAX << BASELINE_BITS, baseline_bits),
+        Bound("baseline", WORD_MIN << BASELINE_BITS, WORD_MAX << BASELINE_BITS, baseline_bits),
         Bound.within("slope", slope, baseline_bits + 1 - SHORTEST_BITS),
         Bound.within("residue", _WIDEST_RESIDUE, WORD_BITS + 1),
         Bound("halved residue", -_WIDEST_RESIDUE >> 1, _WIDEST_RESIDUE >> 1, WORD_BITS),
         Bound(
-            "sum of a scan", lowest * frame, WORD_MAX * frame, WORD_BITS + frame.bit_length() - 1
+            "sum of a scan", WORD_MIN * frame, WORD_MAX * frame, WORD_BITS + frame.bit_length() - 1
         ),
         Bound("energy", 0, energy, ENERGY_BITS, signed=False),
         Bound("gain", gain, GAINS - 1, (GAINS - 1).bit_length(), signed=False),

@@ -3,9 +3,15 @@
 import numpy as np
 
 from vibzip.model.bounds.intervals import Bound
-from vibzip.model.fixed import SCALE_BITS, SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, largest_sum
-
-_WORD_MIN = -WORD_MAX - 1
+from vibzip.model.fixed import (
+    SCALE_BITS,
+    SUM_BITS,
+    WEIGHT_BITS,
+    WORD_BITS,
+    WORD_MAX,
+    WORD_MIN,
+    largest_sum,
+)
 
 
 def product(
@@ -18,7 +24,7 @@ def product(
         Bound.within("sum", total, sum_bits),
         Bound(
             "shifted sum (saturated)",
-            max(-total >> shift, _WORD_MIN),
+            max(-total >> shift, WORD_MIN),
             min(total >> shift, WORD_MAX),
             WORD_BITS,
         ),
@@ -31,7 +37,7 @@ def quantiser(thresholds: np.ndarray, scales: np.ndarray) -> list[Bound]:
         Bound(name, int(words.min()), int(words.max()), WORD_BITS - 1, signed=False)
         for name, words in (("threshold", thresholds), ("scale", scales))
     ]
-    low, high = (end * int(scales.max()) + (1 << SCALE_BITS - 1) for end in (_WORD_MIN, WORD_MAX))
+    low, high = (end * int(scales.max()) + (1 << SCALE_BITS - 1) for end in (WORD_MIN, WORD_MAX))
     return [
         *parameters,
         Bound("scaled coefficient", low, high, SUM_BITS),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vibzip.model.native import kernel
+from vibzip.model.native import inlined, kernel
 from vibzip.model.tuned.layout import (
     FIRST_WIDE_CONTEXT,
     MAGNITUDE_BITS,
@@ -48,8 +48,8 @@ def follow(mean: int, magnitude: int, shift: int = NEIGHBOUR_SHIFT) -> int:
 
 
 @kernel
-def entry(context: int, odd: int, rung: int) -> np.uint64:
-    """The place in a table. `odd` says whether the trellis's state uses the odd steps.
+def table_place(context: int, odd: int, rung: int) -> np.uint64:
+    """`odd` says whether the trellis's state uses the odd steps.
 
     Unsigned, which spares numba its check for an index that counts from the end.
     """
@@ -59,6 +59,21 @@ def entry(context: int, odd: int, rung: int) -> np.uint64:
 @kernel
 def plain_bits(context: int) -> int:
     return max(context - FIRST_WIDE_CONTEXT, 0) >> 1
+
+
+@inlined
+def climb(level: int, bits: int) -> tuple[int, int, int]:
+    """A ladder of "is it higher?", whose first rung is 2^`bits`, the context's `plain_bits`.
+
+    Past the table's last rung, each is twice as far as the one before. Gives the rungs that the
+    level climbs, the number of bits that this leaves open, and their value.
+    """
+    rungs = 0
+    while level >> bits:
+        level -= 1 << bits
+        bits += rungs >= RUNGS - 1
+        rungs += 1
+    return rungs, bits, level
 
 
 @kernel

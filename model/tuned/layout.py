@@ -57,6 +57,8 @@ _SUCCESSORS_OF_8, _SUCCESSORS_OF_4 = (
 )
 """The same as nibbles of a number, which is quicker to look into."""
 
+SMALLEST_BUDGET = 16
+"""More bytes than a frame with no levels can take."""
 STATISTICS_BYTES = 17
 """At a segment's end: sum of squares (6), sum (4), peak (2), clipped (2), error (2), its unit."""
 

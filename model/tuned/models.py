@@ -105,6 +105,11 @@ class Folded(Tuned):
         super().__post_init__()
 
     @property
+    def biases(self) -> np.ndarray:
+        """It has none but the half that rounds each sum."""
+        return np.full(LATENT, 1 << self.shift >> 1, np.int32)
+
+    @property
     def _weight(self) -> Bound:
         return Bound.within("weight", np.abs(self.weights.astype(int)).max(), WEIGHT_BITS)
 

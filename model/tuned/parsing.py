@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vibzip.model.dct4 import MOST_BITS
 from vibzip.model.errors import InputError
 from vibzip.model.native import entry, kernel, leading_zeros
 from vibzip.model.statistics import Statistics
@@ -58,7 +59,7 @@ def parse(packed: bytes, length: int, model: Tuned) -> Parsed:
 def parse_all(segments: Sequence[tuple[bytes, int]], model: Tuned) -> Parsed:
     """From the bytes and the length of each. All have the same `frame_bits`."""
     block, bits = model.priors.shape[1], frame_bits(segments[0][0])
-    if not block <= 1 << bits <= 1 << layout.BASELINE_BITS:
+    if not block <= 1 << bits <= 1 << MOST_BITS:
         raise InputError("a segment is not of this model")
     data = np.frombuffer(b"".join(packed for packed, _ in segments), np.uint8)
     ends = np.cumsum([len(packed) for packed, _ in segments])

@@ -9,8 +9,8 @@ import numpy as np
 
 from vibzip.model import lanes
 from vibzip.model.native import inlined, kernel, leading_zeros
-from vibzip.model.tuned.contexts import entry, plain_bits
-from vibzip.model.tuned.layout import CONTEXTS, PROBABILITY_BITS, RANGE_BITS, RUNGS
+from vibzip.model.tuned.contexts import climb, plain_bits, table_place
+from vibzip.model.tuned.layout import CONTEXTS, PROBABILITY_BITS, RANGE_BITS
 from vibzip.model.tuned.machine import SPELLING, SPELT_LEVELS, Machine, Register
 
 FULL_RANGE = (1 << RANGE_BITS) - 1
@@ -132,19 +132,12 @@ def put(node: Machine, bit: int) -> None:
 
 @kernel
 def _spell(node: Machine, count: int, level: int, context: int, odd: int) -> int:
-    """A ladder of "is it higher?", then what that leaves open as plain bits.
-
-    Past the table's last rung, each is twice as far as the one before. The decisions go after the
-    first `count`, and the new count is given.
-    """
-    rest, bits, rung = level, plain_bits(context), 0
-    while rest >> bits:
-        node.decisions[count + rung] = node.table[entry(context, odd, rung)] & _PROBABILITY
-        rest -= 1 << bits
-        bits += rung >= RUNGS - 1
-        rung += 1
-    node.decisions[count + rung] = -(node.table[entry(context, odd, rung)] & _PROBABILITY)
-    count += rung + 1
+    """Add the level's rungs and plain bits to the first `count` decisions. Gives the new count."""
+    climbed, bits, rest = climb(level, plain_bits(context))
+    for rung in range(climbed + 1):
+        node.decisions[count + rung] = node.table[table_place(context, odd, rung)] & _PROBABILITY
+    node.decisions[count + climbed] = -node.decisions[count + climbed]
+    count += climbed + 1
     for place in range(bits):
         node.decisions[count + place] = _plainly(rest >> place)
     return count + bits

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vibzip.model.native import inlined, kernel, leading_zeros, seldom
-from vibzip.model.tuned.contexts import entry, plain_bits
+from vibzip.model.tuned.contexts import plain_bits, table_place
 from vibzip.model.tuned.layout import PROBABILITY_BITS, RUNGS
 from vibzip.model.tuned.range_coder import FULL_RANGE, RANGE_BITS, UNUSED_BITS, share
 
@@ -86,7 +86,7 @@ def ladder(table: np.ndarray, context: int, odd: int) -> int:
     """All that reading a level takes, in one word: the rungs' odds, and then the plain bits."""
     word = plain_bits(context)
     for rung in range(RUNGS - 1, -1, -1):
-        odds = table[entry(context, odd, rung)] & (1 << PROBABILITY_BITS) - 1
+        odds = table[table_place(context, odd, rung)] & (1 << PROBABILITY_BITS) - 1
         word = word << PROBABILITY_BITS | odds
     return word
 

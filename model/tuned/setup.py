@@ -7,15 +7,23 @@ from numbers import Real
 
 import numpy as np
 
-from vibzip.model import packets, segments
+from vibzip.model import segments
 from vibzip.model.base import Geometry, Model
 from vibzip.model.dct4 import MOST_BITS
 from vibzip.model.errors import InputError
+from vibzip.model.packets import OVERHEAD_BYTES
+from vibzip.model.parameters import ROWS, Parameters, Table, sum_tables
 from vibzip.model.tuned.firmware.diagnostic_steps import PART_BITS
 from vibzip.model.tuned.firmware.words import SETTINGS, Word
 from vibzip.model.tuned.frames import OCTAVE
-from vibzip.model.tuned.layout import EQUAL_BANDS_BITS, MOST_BANDS, SHORTEST_BITS, STATISTICS_BYTES
-from vibzip.model.tuned.models import Tuned
+from vibzip.model.tuned.layout import (
+    EQUAL_BANDS_BITS,
+    MOST_BANDS,
+    SHORTEST_BITS,
+    SMALLEST_BUDGET,
+    STATISTICS_BYTES,
+)
+from vibzip.model.tuned.models import Folded, Tuned
 
 FRAME_BITS = 10
 """A frame is this long, or an eighth of a second if that is shorter, but at least a block."""
@@ -28,12 +36,9 @@ _CAUTION = {64: 640, 128: 290, 256: 150, 512: 60}
 """By block, as logarithms: what keeps the same margin on weak lines as 1,024 points have."""
 _LONG_ENOUGH = 40_960
 _MOST_FINENESS = 32
-_SMALLEST_BUDGET = 16
-"""More than a frame with no levels can take."""
 _LARGEST_BUDGET = (1 << 15) - 1
 _LONGEST_NOTE = 12
 _CLOSING_BYTES = _LONGEST_NOTE + 4 + STATISTICS_BYTES + segments.TRAILER_BYTES
-_PACKET_BYTES = packets.SEALING_BYTES + 1
 
 
 @dataclass(frozen=True)
@@ -50,15 +55,15 @@ class Cap:
         # A second may hold the ends of two whole segments and of a short last one, and both the
         # stream's last description and the one before.
         closings = math.ceil(rate / segments.segment_length(rate, frame)) + 1
-        fixed = closings * self.channels * (_CLOSING_BYTES + _PACKET_BYTES)
-        fixed += 2 * (self.description_bytes + segments.TRAILER_BYTES + _PACKET_BYTES)
+        fixed = closings * self.channels * (_CLOSING_BYTES + OVERHEAD_BYTES)
+        fixed += 2 * (self.description_bytes + segments.TRAILER_BYTES + OVERHEAD_BYTES)
         budgets = math.ceil(rate / frame) * self.channels + 0.5
-        swell = 8 * (1 + _PACKET_BYTES / self.payload_size)
+        swell = 8 * (1 + OVERHEAD_BYTES / self.payload_size)
         if not isinstance(self.bitrate, Real) or not 0 < self.bitrate < math.inf:
             raise InputError("--bitrate must be a number of bits a second, above zero")
         budget = int((self.bitrate / swell - fixed) // budgets)
-        if budget < _SMALLEST_BUDGET:
-            least = math.ceil(swell * (fixed + budgets * _SMALLEST_BUDGET))
+        if budget < SMALLEST_BUDGET:
+            least = math.ceil(swell * (fixed + budgets * SMALLEST_BUDGET))
             raise InputError(
                 f"--bitrate {self.bitrate:g} leaves no room beside the headers: "
                 f"this recording needs at least {least} bits a second"
@@ -93,6 +98,21 @@ class Setup(Model):
     def tuning(self) -> int:
         return self.model.tuning(self.prd)
 
+    @property
+    def budget(self) -> int:
+        """The bytes that each channel may make of each frame, or 0 for no cap."""
+        return self.cap.budget(self.rate, self.frame) if self.cap else 0
+
+    def parameters(self) -> Parameters:
+        model, tuning = self.model, self.tuning
+        tables: Parameters = {Table.SETTINGS: self.settings(), Table.ODDS: model.tables[tuning]}
+        for page, first in enumerate(range(0, self.geometry.block, ROWS)):
+            tables[Table.PRIOR + page] = model.priors[tuning, first : first + ROWS]
+        if isinstance(model, Folded):
+            tables |= sum_tables(model.biases, model.shift)
+            tables[Table.WEIGHTS] = model.weights.T.ravel()
+        return tables
+
     def settings(self) -> np.ndarray:
         """The controller's first words. Only exact arithmetic goes into them."""
         block, frame, rate = self.geometry.block, self.frame, Fraction(self.rate)
@@ -114,7 +134,7 @@ class Setup(Model):
             Word.HEADER: _bits(frame) | self.tuning << 4,
             Word.HABITS: self.model.habits[self.tuning],
             Word.PRD: _log(ratio) if ratio else 0,
-            Word.BUDGET: self.cap.budget(self.rate, frame) if self.cap else 0,
+            Word.BUDGET: self.budget,
             Word.MEMORY: min(max(_bits(rate / frame * 2 / 5), 1), 4),
             Word.ARITHMETIC_NOISE: round(16 * self.model.arithmetic_noise),
             Word.FINENESS: _short_fineness(self.length),

@@ -19,14 +19,10 @@ def tally(
         for index in range(steps.shape[1]):
             own, odd, magnitude = index & len(history) - 1, state & 1, abs(steps[frame, index])
             context = contexts.context(history[own], neighbours, habits & 3)
-            level = rest = magnitude + odd >> 1
-            bits, rung = contexts.plain_bits(context), 0
-            while rest >> bits:
-                counts[contexts.entry(context, odd, rung), 1] += 1
-                rest -= 1 << bits
-                bits += rung >= layout.RUNGS - 1
-                rung += 1
-            counts[contexts.entry(context, odd, rung), 0] += 1
+            level = magnitude + odd >> 1
+            climbed, bits, _ = contexts.climb(level, contexts.plain_bits(context))
+            for rung in range(climbed + 1):
+                counts[contexts.table_place(context, odd, rung), int(rung < climbed)] += 1
             plain += bits + (level > 0)
             history[own] = contexts.follow(history[own], magnitude, habits >> 2)
             neighbours = contexts.follow(neighbours, magnitude)

@@ -50,7 +50,7 @@ _SUCCESSORS_OF_8, _SUCCESSORS_OF_4 = (
 
 
 @kernel
-def _candidate(steps: int, odd: int, parity: int) -> int:
+def candidate(steps: int, odd: int, parity: int) -> int:
     """Of the two levels on either side of a magnitude of whole `steps`, the one of that parity."""
     below = steps + odd >> 1
     return below + ((below ^ parity) & 1)
@@ -66,9 +66,9 @@ def price_branches(node: Machine) -> None:
         for eighths in range(BRANCH_ROWS):
             for branch in range(4):
                 odd = branch >> 1
-                level = _candidate(eighths >> FRACTION_BITS, odd, branch & 1)
+                level = candidate(eighths >> FRACTION_BITS, odd, branch & 1)
                 error = eighths - (contexts.magnitude(level, odd) << FRACTION_BITS)
-                rate = node.table[contexts.entry(context, odd, level)] >> PROBABILITY_BITS
+                rate = node.table[contexts.table_place(context, odd, level)] >> PROBABILITY_BITS
                 distortion = DISTORTIONS[error & len(DISTORTIONS) - 1]
                 node.branches[context, eighths, branch] = distortion + rate
 
@@ -133,7 +133,7 @@ def _quantise(node: Machine, start: int, block: int) -> None:
     for index in range(block):
         exact = np.int32(np.int32(abs(coefficients[index])) * scales[index])
         odd, parity = path[index] >> 7, path[index] >> 6 & 1
-        steps = contexts.magnitude(_candidate(int(exact) >> STEP_BITS, odd, parity), odd)
+        steps = contexts.magnitude(candidate(int(exact) >> STEP_BITS, odd, parity), odd)
         errors[index] = np.int32(exact - (steps << STEP_BITS)) >> 1
         magnitudes[index] = steps
 

@@ -11,7 +11,6 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, First, RisingEdge, Timer
 
 from vibzip.model.base import Model
-from vibzip.model.commands import parameter_tables
 from vibzip.model.fixed import WORD_BITS
 
 PERIOD_NS = 10
@@ -38,8 +37,8 @@ async def start(dut: Any, idle: Iterable[str] = ("i",), **constants: int) -> Non
 
 
 async def load(dut: Any, model: Model) -> None:
-    for table, words in parameter_tables(model).items():
-        await write(dut, table, words.tolist())
+    for table, words in model.parameters().items():
+        await write(dut, table, words.astype(np.uint16).tolist())
 
 
 async def write(dut: Any, table: int, words: list[int]) -> None:

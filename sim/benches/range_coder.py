@@ -9,7 +9,7 @@ from cocotb.triggers import FallingEdge, RisingEdge, with_timeout
 
 from vibzip.hdl.tuned.ladder import LEVEL, LEVEL_BITS
 from vibzip.hdl.tuned.range_coder import RangeCoder
-from vibzip.model.commands import Table
+from vibzip.model.parameters import Table
 from vibzip.model.tuned import range_coder
 from vibzip.model.tuned.layout import CONTEXTS, PROBABILITY_BITS, TABLE_SIZE
 from vibzip.model.tuned.machine import MACHINE, Register

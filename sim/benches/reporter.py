@@ -7,7 +7,7 @@ import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles
 
-from vibzip.model.commands import Table
+from vibzip.model.parameters import Table
 from vibzip.model.reports import Fault
 from vibzip.model.sensors import AXES
 from vibzip.model.station import PRESSURES, Station

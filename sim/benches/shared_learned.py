@@ -7,7 +7,6 @@ import numpy as np
 
 from vibzip.model import dcst, fixed
 from vibzip.model.aedcst import LATENT
-from vibzip.model.commands import rounding_biases
 from vibzip.model.tuned.models import Folded
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
 from vibzip.sim.benches.driver import STALLS, Traffic, exchange, samples, start
@@ -18,8 +17,7 @@ from vibzip.sim.tuned_stimuli import FOLDED, usual_setup
 def transformed(words: np.ndarray) -> np.ndarray:
     model = usual_setup(FOLDED).model
     assert isinstance(model, Folded)
-    biases = rounding_biases(LATENT, model.shift)
-    sums = fixed.dense(words.reshape(-1, LATENT), model.weights, biases, model.shift)
+    sums = fixed.dense(words.reshape(-1, LATENT), model.weights, model.biases, model.shift)
     return dcst.transform(sums - SAG[sums >> fixed.WORD_BITS - SAG_BITS]).ravel()
 
 

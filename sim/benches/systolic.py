@@ -6,8 +6,8 @@ import cocotb
 import numpy as np
 
 from vibzip.model.base import MatrixModel
-from vibzip.model.commands import Table
 from vibzip.model.fixed import MAX_SHIFT, dense
+from vibzip.model.parameters import Table
 from vibzip.sim.benches.driver import STALLS, Traffic, exchange, load, start, write
 from vibzip.sim.stimuli import (
     bench_geometry,

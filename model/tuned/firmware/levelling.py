@@ -16,10 +16,11 @@ from vibzip.model.tuned.machine import Machine
 BEFORE, HERE, AFTER = 0, 1, 2
 _HALVING = UNITY_GAIN - 1
 """A gain at which no sample can overflow, wherever the baseline is."""
-_NORM = 7612
+NORM = 7612
 """30,000² as a logarithm. Halving hides at most a sixteenth, so the norm stays under 32,000."""
 _PINNING_BITS = 4
-_SMALL = 21 * OCTAVE
+SMALL = 21 * OCTAVE
+"""Under this energy, halving hides too much, and the span is measured again as it is."""
 _STRAY = 5 * OCTAVE // 2
 """A knot moves once the frame's mean is 0.4 of its RMS. Following a tone would add artefacts."""
 
@@ -174,7 +175,7 @@ def level_span(node: Machine) -> None:
     """Write the span at the highest gain at which no transform can overflow."""
     words = node.words
     energy = _span(node, _HALVING, words[Word.FRAME_BITS]) + 2 * OCTAVE
-    if energy < _SMALL:
+    if energy < SMALL:
         energy = _span(node, UNITY_GAIN, words[Word.FRAME_BITS])
-    words[Word.GAIN] = gain = min(UNITY_GAIN + (_NORM - energy >> 9), GAINS - 1)
+    words[Word.GAIN] = gain = min(UNITY_GAIN + (NORM - energy >> 9), GAINS - 1)
     _span(node, gain, words[Word.PIECE_BITS])
