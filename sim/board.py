@@ -39,7 +39,8 @@ def board_library(
 ) -> Path:
     """The compiled `SensorNode`, which is built once for each station and version of the source."""
     facts = station.report(clock_hz), origin, list(commands.load(station))
-    digest = hashlib.sha256(f"{facts}{source_digest(_DRIVER)}".encode()).hexdigest()[:16]
+    sources = source_digest(_DRIVER, Path(__file__))
+    digest = hashlib.sha256(f"{facts}{sources}".encode()).hexdigest()[:16]
     library = cache_folder() / f"board-{station.sensor.name}-{digest}.so"
     if not library.exists():
         from vibzip.hdl.sensing.node import Origin, SensorNode  # Amaranth is slow to import

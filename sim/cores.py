@@ -9,8 +9,8 @@ import numpy as np
 from vibzip.model import node, packets
 from vibzip.model.base import Model
 from vibzip.model.errors import DeviceError
-from vibzip.model.fixed import WORD_BITS
 from vibzip.sim.compiled import TUNED_PATIENCE, Simulation
+from vibzip.sim.items import samples
 
 
 def _by_channel(bodies: Iterable[bytes], offset: int = 0) -> dict[int, list[bytes]]:
@@ -32,11 +32,10 @@ def run_core(library: Path, model: Model, segments: np.ndarray, encoders: int = 
         feed = [node.Samples(segment, [b""] * channels) for segment in share]
         bodies = node.run(model, feed, packets.payload_size(packets.DEFAULT_SIZE))
         expected |= _by_channel(bodies, number * channels)
-    items = np.stack(shares).astype(np.uint16).astype(np.uint32)
-    items[:, :, -1, -1] |= 1 << WORD_BITS
+    items = np.array([samples(*share) for share in shares])
     size = sum(len(body) + packets.SEALING_BYTES for each in expected.values() for body in each)
     core = Simulation(library, TUNED_PATIENCE)
-    result = core.exchange(items.reshape(encoders, -1), size, linger=TUNED_PATIENCE // 50)
+    result = core.exchange(items, size, linger=TUNED_PATIENCE // 50)
     if _by_channel(packets.Splitter().feed(result.output)) != expected:
         raise DeviceError("the gateware's packets are not the golden model's")
     return result.cycles

@@ -178,7 +178,7 @@ def run_sources(
             build_dir=build,
             timescale=("1ns", "1ps"),
         )
-        if "-CFLAGS" not in options:
+        if "-CFLAGS" not in options:  # which would pass on to every later bench
             _keep_runtime(build)
         results = runner.test(
             f"vibzip.sim.benches.{bench}",

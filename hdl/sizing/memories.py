@@ -13,7 +13,7 @@ from vibzip.model.dct4 import FRACTION_BITS, TWIDDLE_BITS
 from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS
 from vibzip.model.segments import CRC_BYTES
 from vibzip.model.tuned import models
-from vibzip.model.tuned.layout import MEAN_BITS, TABLE_SIZE, WINDOW_BITS
+from vibzip.model.tuned.layout import MEAN_BITS, TABLE_SIZE, window
 from vibzip.model.tuned.machine import SLOTS, work_words
 from vibzip.model.tuned.setup import region_bits
 
@@ -78,7 +78,12 @@ def _beside_transform(geometry: Geometry, size: Size, board: Board) -> list[Memo
     if geometry.is_tuned:
         points = (models.Mdct if transform == Transform.MDCT else models.Folded).window_points
         table, prior = Memory(TABLE_SIZE, WORD_BITS), Memory(block, MEAN_BITS)
-        memories = [*_CONTROLLER, table, prior, Memory(points, WINDOW_BITS + 1)]
+        memories = [
+            *_CONTROLLER,
+            table,
+            prior,
+            Memory(points, int(window(points).max()).bit_length()),
+        ]
         memories += [Memory(size.channels, 8 * CRC_BYTES)] * size.crcs_in_ram
         bulk += [Memory(words, WORD_BITS) for words in tuned_memories(geometry, size.channels)]
     else:

@@ -7,7 +7,8 @@ import numpy as np
 
 from vibzip.model.blocks import to_blocks
 from vibzip.model.segments import LONGEST_SEGMENT
-from vibzip.sim.benches.driver import STALLS, exchange, samples, start
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import samples
 from vibzip.sim.stimuli import settings
 
 
@@ -38,5 +39,4 @@ async def check(dut: Any, channels: int, lengths: list[int], stalls: tuple[float
     )
     streams = np.pad(np.concatenate(hops, axis=1), ((0, 0), (size - hop, 0)))
     blocks = np.array([streams[:, n * hop : n * hop + size] for n in range(len(hops))])
-    items = [item for counts in segments for item in samples(counts)]
-    await exchange(dut, {"i": items}, {"o": blocks.ravel(), "length": lengths}, stalls)
+    await exchange(dut, {"i": samples(*segments)}, {"o": blocks.ravel(), "length": lengths}, stalls)

@@ -6,8 +6,9 @@ import cocotb
 import numpy as np
 
 from vibzip.model.packets import Splitter, seal
-from vibzip.sim.benches.driver import STALLS, exchange, marked, start
+from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.benches.sealer import awkward_bodies
+from vibzip.sim.items import marked
 from vibzip.sim.stimuli import settings
 
 

@@ -6,7 +6,8 @@ import cocotb
 import numpy as np
 
 from vibzip.model import node, packets
-from vibzip.sim.benches.driver import STALLS, Traffic, exchange, samples, start
+from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
+from vibzip.sim.items import samples
 from vibzip.sim.stimuli import bench_geometry, settings, usual_model, usual_signals, vibration
 
 
@@ -16,8 +17,9 @@ async def check(dut: Any, segments: list[np.ndarray], stalls: tuple[float, float
     bodies = node.run(
         usual_model(bench_geometry()), feed, packets.payload_size(packets.DEFAULT_SIZE)
     )
-    items = [item for counts in segments for item in samples(counts)]
-    return await exchange(dut, {"i": items}, {"o": b"".join(map(packets.seal, bodies))}, stalls)
+    return await exchange(
+        dut, {"i": samples(*segments)}, {"o": b"".join(map(packets.seal, bodies))}, stalls
+    )
 
 
 @cocotb.test()

@@ -183,19 +183,3 @@ async def exchange(
     for source in sources:
         source.ready.value = 0
     return Traffic({p.name: p.cycles for p in sinks + sources})
-
-
-def marked(groups: Iterable[bytes]) -> list[int]:
-    """The items of a BYTE stream, with `last` at the end of each group."""
-    return [
-        byte | (index == len(group) - 1) << 8
-        for group in groups
-        for index, byte in enumerate(group)
-    ]
-
-
-def samples(counts: np.ndarray) -> list[int]:
-    """The items of a SAMPLE stream for one segment, from (samples, channels)."""
-    items = counts.astype(np.uint16).ravel().tolist()
-    items[-1] |= 1 << WORD_BITS
-    return list(items)

@@ -8,8 +8,8 @@ import numpy as np
 from vibzip.model import node, packets
 from vibzip.model.raw import Raw
 from vibzip.model.segments import Packed
-from vibzip.sim.benches.driver import STALLS, exchange, marked, samples, start
-from vibzip.sim.benches.pieces import turn
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import marked, samples, turn
 from vibzip.sim.stimuli import settings, usual_signals
 
 _SIZE = packets.payload_size(packets.SIZES[0])
@@ -48,5 +48,4 @@ async def raw_passes_the_codec_by(dut: Any, stalls: tuple[float, float]) -> None
     channels = await power_up(dut, raw=True)
     segments = np.split(usual_signals(20 * channels, 2).reshape(-1, channels), [1, 2, 25, 49])
     bodies = node.run(Raw(), [node.Samples(counts, [b""] * channels) for counts in segments], _SIZE)
-    items = [item for counts in segments for item in samples(counts)]
-    await exchange(dut, {"i": items}, {"samples": [], "o": marked(bodies)}, stalls)
+    await exchange(dut, {"i": samples(*segments)}, {"samples": [], "o": marked(bodies)}, stalls)

@@ -7,7 +7,8 @@ import cocotb
 from cocotb.triggers import RisingEdge
 
 from vibzip.model.packets import CHANNEL_MASK, FIRST, SIZES, payload_size
-from vibzip.sim.benches.driver import STALLS, exchange, marked, start
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import marked
 from vibzip.sim.stimuli import settings
 
 _LONGEST = payload_size(SIZES[-1])

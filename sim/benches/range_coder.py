@@ -14,7 +14,7 @@ from vibzip.model.tuned import range_coder
 from vibzip.model.tuned.layout import CONTEXTS, PROBABILITY_BITS, TABLE_SIZE
 from vibzip.model.tuned.machine import MACHINE, Register
 from vibzip.sim.benches.driver import PERIOD_NS, STALLS, Traffic, exchange, start, write
-from vibzip.sim.benches.pieces import turn
+from vibzip.sim.items import turn
 from vibzip.sim.tuned_stimuli import extreme_table
 
 _CHANNEL = 11

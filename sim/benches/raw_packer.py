@@ -7,8 +7,8 @@ import numpy as np
 
 from vibzip.model import raw
 from vibzip.model.segments import LONGEST_SEGMENT
-from vibzip.sim.benches.driver import STALLS, exchange, samples, start
-from vibzip.sim.benches.pieces import turn
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import samples, turn
 from vibzip.sim.stimuli import settings, usual_signals
 
 
@@ -35,8 +35,7 @@ async def check(dut: Any, segments: list[np.ndarray], stalls: tuple[float, float
         contents = [packed.content for packed in raw.pack(counts)]
         for row, channel in np.ndindex(len(counts) + 1, channels):
             turns += turn(contents[channel][2 * row :][:2], channel, closes=row == len(counts))
-    items = [item for counts in segments for item in samples(counts)]
     expected = {"o": turns, "length": [len(counts) for counts in segments]}
-    traffic = await exchange(dut, {"i": items}, expected, stalls)
+    traffic = await exchange(dut, {"i": samples(*segments)}, expected, stalls)
     if stalls == (0, 0):
         assert np.median(np.diff(traffic.cycles["i"])) == 4

@@ -12,8 +12,8 @@ from vibzip.model.reports import Fault
 from vibzip.model.sensors import AXES
 from vibzip.model.station import PRESSURES, Station
 from vibzip.sim.benches.driver import STALLS, exchange, load, start, write
-from vibzip.sim.benches.pieces import turn
 from vibzip.sim.benches.sensor_node import raw_station
+from vibzip.sim.items import turn
 from vibzip.sim.listening import NOTE
 from vibzip.sim.stimuli import settings
 

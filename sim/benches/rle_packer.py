@@ -6,7 +6,8 @@ import cocotb
 import numpy as np
 
 from vibzip.model import rle
-from vibzip.sim.benches.driver import STALLS, exchange, marked, start
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import marked
 from vibzip.sim.stimuli import settings, usual_signals
 
 

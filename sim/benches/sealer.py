@@ -6,7 +6,8 @@ import cocotb
 import numpy as np
 
 from vibzip.model.packets import crc16, seal
-from vibzip.sim.benches.driver import STALLS, exchange, marked, start
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import marked
 
 
 def awkward_bodies() -> list[bytes]:

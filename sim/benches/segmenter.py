@@ -7,8 +7,8 @@ import numpy as np
 
 from vibzip.model.blocks import block_count
 from vibzip.model.segments import LONGEST_SEGMENT, trailer
-from vibzip.sim.benches.driver import STALLS, exchange, marked, start
-from vibzip.sim.benches.pieces import turn
+from vibzip.sim.benches.driver import STALLS, exchange, start
+from vibzip.sim.items import marked, turn
 from vibzip.sim.stimuli import settings
 
 

@@ -9,7 +9,8 @@ from vibzip.model import dcst, fixed
 from vibzip.model.aedcst import LATENT
 from vibzip.model.tuned.models import Folded
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
-from vibzip.sim.benches.driver import STALLS, Traffic, exchange, samples, start
+from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
+from vibzip.sim.items import samples
 from vibzip.sim.stimuli import settings
 from vibzip.sim.tuned_stimuli import FOLDED, usual_setup
 
@@ -28,7 +29,7 @@ async def check(dut: Any, blocks: list[int], stalls: tuple[float, float]) -> Tra
     inputs, expected = {}, {}
     for user in users:
         frames = [random.integers(-6000, 6000, n * LATENT, np.int16) for n in np.roll(blocks, user)]
-        inputs[f"i__{user}"] = [item for frame in frames for item in samples(frame)]
+        inputs[f"i__{user}"] = samples(*frames)
         expected[f"o__{user}"] = transformed(np.concatenate(frames))
     return await exchange(dut, inputs, expected, stalls)
 

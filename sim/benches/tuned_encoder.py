@@ -8,7 +8,8 @@ import numpy as np
 from vibzip.model import node, packets
 from vibzip.model.base import Geometry
 from vibzip.model.tuned.setup import PRDS, Setup
-from vibzip.sim.benches.driver import STALLS, exchange, load, marked, samples, start
+from vibzip.sim.benches.driver import STALLS, exchange, load, start
+from vibzip.sim.items import marked, samples
 from vibzip.sim.stimuli import bench_geometry, settings
 from vibzip.sim.tuned_stimuli import capped, extreme_setup, hard_signals, usual_setup
 
@@ -34,8 +35,9 @@ async def check(
     if loads:
         await load(dut, setup)
     bodies = node.run(setup, [node.Samples(counts, [b""] * channels) for counts in segments], size)
-    items = [item for counts in segments for item in samples(counts)]
-    await exchange(dut, {"i": items}, {"o": marked(bodies)}, stalls, patience=_PATIENCE)
+    await exchange(
+        dut, {"i": samples(*segments)}, {"o": marked(bodies)}, stalls, patience=_PATIENCE
+    )
 
 
 def cut(names: list[str], lengths: list[int]) -> list[np.ndarray]:

@@ -10,10 +10,9 @@ from enum import IntEnum
 import pytest
 
 from vibzip.hdl.controller import CompileError, Controller, compile_program
-from vibzip.hdl.controller import instructions as isa
-from vibzip.hdl.controller.instructions import Op, Sign, wrapped
 from vibzip.model import fixed
 from vibzip.model.native import kernel
+from vibzip.sim.emulator import Emulator
 from vibzip.sim.random_programs import WORDS, random_program
 from vibzip.sim.verilator import run_bench
 
@@ -154,38 +153,6 @@ def random_case(tmp_path, seed, routines, limit):
     return program, calls_of(names["main"], limit)
 
 
-def interpret(program, calls):
-    """The instruction set in Python, which can try many more programs than Verilator can."""
-    words, counter, a, x, calls = list(program.data), 0, 12345, 67, calls[::-1]
-    for _ in range(10**6):
-        word, counter = program.code[counter], counter + 1
-        field, target = word >> isa.TARGET_BITS & 7, word % isa.CODE_WORDS
-        if word >> isa.FLOW:
-            if word >> isa.CALL & 1:
-                words[isa.LINKS + field], counter = counter, target
-            elif Sign.of(a) & field:
-                counter = target
-            continue
-        op, address = Op(word >> isa.TARGET_BITS), (word + x * (word >> isa.INDEXED & 1)) & 255
-        m, immediate = words[address], word >> isa.IMMEDIATE & 1
-        if immediate:
-            m = wrapped(~word if op in isa.INVERTING else word, isa.CONSTANT_BITS)
-        if op is Op.OPERATE:
-            call = calls.pop()
-            assert m == call["operation"] and call["argument"] in (None, a), counter
-            if not calls:
-                return
-            a = 54321 if call["result"] is None else call["result"]
-        x = {Op.INDEX: m, Op.POINT: a | m}.get(op, x)
-        counter = m if op is Op.RETURN else counter
-        results = {Op.LOAD: m, Op.MIN: min(a, m), Op.MAX: max(a, m), Op.AND: a & m, Op.OR: a | m}
-        results |= {Op.ADD: a + m, Op.SUB: a - m, Op.FROM: m - a, Op.ABS: m - a if a < 0 else a}
-        a = wrapped((results | {Op.LEFT: a << m % 32, Op.RIGHT: a >> m % 32}).get(op, a))
-        if op is Op.STORE or (word >> isa.WRITE_BACK & 1 and not immediate):
-            words[address] = a
-    raise AssertionError("the calls stopped")
-
-
 def on_the_processor(tmp_path, program, calls):
     (path := tmp_path / "calls.json").write_text(json.dumps(calls))
     run_bench(Controller(program), "controller", calls=str(path), spare=Word.SPARE)
@@ -193,7 +160,22 @@ def on_the_processor(tmp_path, program, calls):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_random_programs_compile_faithfully(tmp_path, seed):
-    interpret(*random_case(tmp_path, seed, routines=4, limit=300))
+    """In the emulator, which can try many more programs than Verilator can."""
+    program, calls = random_case(tmp_path, seed, routines=4, limit=300)
+    emulator, result = Emulator(program), None
+    for call in calls:
+        operation, argument = emulator.resume(result)
+        assert operation == call["operation"] and call["argument"] in (None, argument)
+        result = call["result"]
+
+
+@pytest.mark.parametrize("value", ["a + a", "-a - a - 1", "abs(-a - a)", "a << 1", "1 >> a"])
+def test_the_emulator_stops_at_an_overflow_and_names_its_line(tmp_path, value):
+    main = written(tmp_path, f"def main(node):\n a = take(node)\n give(node, {value})")
+    emulator = Emulator(compile_program(main, OPERATIONS, INITIAL))
+    emulator.resume()
+    with pytest.raises(OverflowError, match=r"firmware\.py:3$"):
+        emulator.resume(2**30)
 
 
 def test_processor_runs_a_program_that_spans_three_banks(tmp_path):
