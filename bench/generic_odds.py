@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from vibzip.host.tuned.fitting import Stretch, blended_odds, levels
+from vibzip.host.training.fitting import Stretch, blended_odds, levels
 from vibzip.model import synthetic
 from vibzip.model.tuned import generic, layout, tables
 from vibzip.model.tuned.tally import tally

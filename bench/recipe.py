@@ -6,9 +6,9 @@ from pathlib import Path
 import vibzip
 from bench.output import print_table
 from bench.recordings import THE_TEN, Source
-from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
 from vibzip.host.formats.checks import to_recording
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training.aedcst import fit, fixed_point_cost, to_model, tune_phi
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model.aedcst import BLOCK
 
 

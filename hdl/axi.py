@@ -11,8 +11,8 @@ from vibzip.hdl.sealer import Sealer
 from vibzip.hdl.sizing import Size
 from vibzip.hdl.streams import SAMPLE, SkidBuffer, chain, fires
 from vibzip.hdl.tuned.encoder import TunedEncoder
+from vibzip.model.description import DESCRIPTION_INTERVAL
 from vibzip.model.fixed import WORD_BITS
-from vibzip.model.segments import DESCRIPTION_INTERVAL
 from vibzip.model.tuned.setup import Setup
 
 

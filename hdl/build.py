@@ -14,9 +14,10 @@ from vibzip.hdl.sizing import Width, narrowest, tuned_cycles, widest, widest_cor
 from vibzip.hdl.sizing.memories import SPRAM_WORDS, Memory, block_rams, node_memories
 from vibzip.hdl.top import Design, Top
 from vibzip.model import packets
-from vibzip.model.base import Geometry, Model, Transform
+from vibzip.model.base import Model
 from vibzip.model.errors import InputError, ToolError
 from vibzip.model.fixed import WORD_BITS
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.station import Station
 
 SEEDS = range(1, 7)

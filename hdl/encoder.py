@@ -17,8 +17,9 @@ from vibzip.hdl.sizing import Size
 from vibzip.hdl.streams import chain
 from vibzip.hdl.systolic import SystolicArray
 from vibzip.hdl.tanh import Tanh
-from vibzip.model.base import MatrixModel, Transform
+from vibzip.model.base import MatrixModel
 from vibzip.model.cs import Projection
+from vibzip.model.geometry import Transform
 
 _FLAGS_WAITING = 16
 """A flag waits for its block, which may be in a DCST engine or in the quantiser's FIFO."""

@@ -13,8 +13,8 @@ from vibzip.hdl.dsp_check import require_registered_dsps
 from vibzip.hdl.sizing import Width
 from vibzip.hdl.sizing.memories import SMALL_MEMORY
 from vibzip.hdl.tools import run_tool
-from vibzip.model.base import Geometry
 from vibzip.model.errors import ToolError
+from vibzip.model.geometry import Geometry
 
 NAME = "vibzip"
 _DSP_TO_DSP_NS = 9.5

@@ -1,8 +1,8 @@
 """The synthetic gearbox as a recording, and the papers' codecs fitted to it."""
 
-from vibzip.host import aedcst_training, cs_training
 from vibzip.host.recording import Recording
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training import aedcst, cs
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model import synthetic
 from vibzip.model.aedcst import BLOCK
 from vibzip.model.base import MatrixModel
@@ -19,6 +19,6 @@ def gearbox_model(codec: str = "aedcst") -> MatrixModel:
     """One of the papers' codecs, fitted without torch, for a build that is given no model."""
     recordings = [gearbox(seed=0)]
     if codec == "aedcst":
-        return aedcst_training.untrained(TrainingSet(recordings, BLOCK))
-    plan = cs_training.Plan.of()
-    return cs_training.train(TrainingSet(recordings, plan.geometry.block), plan)
+        return aedcst.untrained(TrainingSet(recordings, BLOCK))
+    plan = cs.Plan.of()
+    return cs.train(TrainingSet(recordings, plan.geometry.block), plan)

@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from vibzip.model import dcst, products, tanh
-from vibzip.model.base import Geometry, MatrixModel, Transform
+from vibzip.model.base import MatrixModel
 from vibzip.model.fixed import dense, exceeds, quantise
+from vibzip.model.geometry import Geometry, Transform
 
 BLOCK = 80
 LATENT = 64

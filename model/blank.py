@@ -6,8 +6,9 @@ import numpy as np
 
 from vibzip.model import signs
 from vibzip.model.aedcst import AeDcst
-from vibzip.model.base import Geometry, MatrixModel, Transform
+from vibzip.model.base import MatrixModel
 from vibzip.model.cs import Projection, matrix_fields
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.synthetic import RATE
 
 if TYPE_CHECKING:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.base import Geometry, Model
+from vibzip.model.base import Model
+from vibzip.model.description import FORMAT_VERSION
+from vibzip.model.geometry import Geometry
 from vibzip.model.packets import FIRST, LAST, Kind, pieces
 from vibzip.model.parameters import ROWS, Table
-from vibzip.model.segments import FORMAT_VERSION
 from vibzip.model.sensors import AXES
 from vibzip.model.station import Station
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from vibzip.model import signs
-from vibzip.model.base import LONGEST_BLOCK, Geometry, MatrixModel, Transform, require
+from vibzip.model.base import MatrixModel, require
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import SCALE_BITS, WORD_MAX, dense, exceeds, quantise, round_dense
+from vibzip.model.geometry import LONGEST_BLOCK, Geometry, Transform
 from vibzip.model.parameters import Parameters, Table
 
 BLOCKS = range(32, LONGEST_BLOCK + 1)

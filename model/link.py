@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from vibzip.model import commands
-from vibzip.model.base import Geometry, Model
+from vibzip.model.base import Model
 from vibzip.model.commands import SEQUENCES, Acknowledgement, Command, Opcode
+from vibzip.model.description import FORMAT_VERSION
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.geometry import Geometry
 from vibzip.model.packets import DELIMITER, KIND_MASK, SIZES, Kind, Splitter, seal
 from vibzip.model.raw import RAW
-from vibzip.model.segments import FORMAT_VERSION
 
 ATTEMPTS = 5
 _LONGEST_NOISE_SECONDS = 1.0

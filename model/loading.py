@@ -2,9 +2,9 @@
 
 from vibzip.model import packets
 from vibzip.model.base import Model
+from vibzip.model.description import Description
 from vibzip.model.errors import InputError
 from vibzip.model.raw import RAW, Raw
-from vibzip.model.segments import Description
 from vibzip.model.sensors import AXES, Sensor
 from vibzip.model.serialised import fingerprint_of
 from vibzip.model.station import Station

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vibzip.model.base import Geometry, Model, Transform
+from vibzip.model.base import Model
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.parameters import Parameters
 from vibzip.model.segments import Packed
 

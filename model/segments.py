@@ -3,32 +3,24 @@
 Records, which describe the stream, travel in the same wrapping.
 """
 
-import math
-import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.base import Geometry
-from vibzip.model.errors import InputError
 from vibzip.model.native import entry
 from vibzip.model.packets import (
     CHANNEL_MASK,
     FIRST,
     KIND_MASK,
     LAST,
-    MAX_CHANNELS,
     OVERHEAD_BYTES,
     Kind,
     pieces,
 )
-from vibzip.model.reports import REPORT_BYTES, Report
 
-FORMAT_VERSION = 1
 POSITION_BYTES = 6
 """Enough for 300 years at 26,667 Hz."""
 POSITIONS = 1 << 8 * POSITION_BYTES
@@ -38,9 +30,6 @@ TRAILER_BYTES = POSITION_BYTES + LENGTH_BYTES + CRC_BYTES
 LONGEST_SEGMENT = (1 << 8 * LENGTH_BYTES) - 1
 LARGEST_SEGMENT_BYTES = 1 << 18
 """More than three bytes for every sample of the longest segment."""
-LONGEST_LABEL = 255
-DESCRIPTION_INTERVAL = 10
-"""Segments of a channel from one description to the next."""
 
 
 def segment_length(rate: float, hop: int) -> int:
@@ -134,75 +123,3 @@ class Assembler:
         if tail != trailer(content, position, length):
             return None
         return Segment(Kind(header & KIND_MASK), header & CHANNEL_MASK, position, length, content)
-
-
-@dataclass(frozen=True)
-class Description:
-    """What a listener needs, beside the model, to make a recording of the segments."""
-
-    geometry: Geometry
-    model: bytes
-    """The model's fingerprint."""
-    tag: int
-    """A checksum of the recording's start, which tells two that are otherwise alike apart."""
-    rate: float
-    length: int
-    """Samples a channel in the whole recording, or 0 for a sensor's stream, which has no end."""
-    names: tuple[str, ...]
-    units: tuple[str, ...]
-
-    _HEAD = struct.Struct("<B?3s8sIdQ")
-
-    def __post_init__(self) -> None:
-        if not 1 <= len(self.names) <= MAX_CHANNELS:
-            raise InputError(
-                f"{len(self.names)} channels: a stream holds 1 to {MAX_CHANNELS}; "
-                "choose some with --channel"
-            )
-        if not 0 < self.rate < math.inf:
-            raise InputError(f"the sample rate must be above zero, not {self.rate}")
-        if not 0 <= self.length < POSITIONS:
-            raise InputError(f"a stream cannot hold {self.length} samples")
-        for label in self.names + self.units:
-            if "\0" in label or len(label.encode()) > LONGEST_LABEL:
-                raise InputError(
-                    f"the name or unit {label[:20]!r} holds a NUL or is over {LONGEST_LABEL} bytes"
-                )
-
-    def to_bytes(self, *, final: bool = False) -> bytes:
-        """A record's content. The final one ends the stream."""
-        head = (
-            FORMAT_VERSION,
-            final,
-            self.geometry.to_bytes(),
-            self.model,
-            self.tag,
-            self.rate,
-            self.length,
-        )
-        return self._HEAD.pack(*head) + "\0".join(self.names + self.units).encode()
-
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "tuple[Description, bool]":
-        """The description in a record, and whether that is the final one."""
-        if content[:1] != bytes([FORMAT_VERSION]):
-            raise InputError("the stream has a format that this vibzip does not know; upgrade it")
-        try:
-            _, final, geometry, *fields = cls._HEAD.unpack_from(content)
-            labels = tuple(content[cls._HEAD.size :].decode().split("\0"))
-        except (struct.error, UnicodeDecodeError):
-            raise InputError("the stream's description is malformed") from None
-        model, tag, rate, length = fields
-        if len(labels) % 2:
-            raise InputError("the stream's description is malformed")
-        names, units = labels[: len(labels) // 2], labels[-(len(labels) // 2) :]
-        return cls(Geometry.from_bytes(geometry), model, tag, rate, length, names, units), final
-
-
-def split_record(content: bytes) -> tuple[Description, Report | None]:
-    """What any record holds. Only that of an open-ended stream has a report."""
-    head = Description._HEAD.size
-    if any(content[head - 8 : head]):
-        return Description.from_bytes(content)[0], None
-    description, _ = Description.from_bytes(content[:-REPORT_BYTES] or content)
-    return description, Report.from_bytes(content[-REPORT_BYTES:])

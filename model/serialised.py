@@ -10,9 +10,9 @@ import numpy as np
 from vibzip.model.aedcst import AeDcst
 from vibzip.model.base import Model
 from vibzip.model.cs import Projection
+from vibzip.model.description import Description
 from vibzip.model.errors import InputError
 from vibzip.model.raw import Raw
-from vibzip.model.segments import Description
 from vibzip.model.tuned import generic
 from vibzip.model.tuned.models import Folded, Mdct
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vibzip.model import segments
-from vibzip.model.base import Geometry, Model
+from vibzip.model.base import Model
+from vibzip.model.description import Description
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry
 from vibzip.model.parameters import Parameters, Table
 from vibzip.model.raw import Raw
 from vibzip.model.reports import Fault, Report
-from vibzip.model.segments import Description
 from vibzip.model.sensors import AXES, Sensor
 from vibzip.model.tuned.layout import SMALLEST_BUDGET
 

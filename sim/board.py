@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from vibzip.model import commands, packets
-from vibzip.model.base import Transform
 from vibzip.model.errors import ToolError
+from vibzip.model.geometry import Transform
 from vibzip.model.sensors import AXES
 from vibzip.model.station import Station
 from vibzip.sim.compiled import cache_folder, compile_design, source_digest

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import platformdirs
 
-from vibzip.model.base import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.errors import ToolError
+from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.sim import skipping
 
 PATIENCE = 400_000

@@ -10,10 +10,11 @@ import numpy as np
 
 from vibzip.model import dcst, signs, synthetic
 from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.model.base import Geometry, MatrixModel, Transform
+from vibzip.model.base import MatrixModel
 from vibzip.model.blank import blank_model
 from vibzip.model.cs import matrix_fields
 from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, WORD_MIN, largest_sum
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.scaling import to_counts
 from vibzip.model.tanh import tanh
 from vibzip.model.weights import THETA, starting_weights, to_integers

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from vibzip.model import dcst, synthetic
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.blank import blank_setup
 from vibzip.model.fixed import WORD_MAX, WORD_MIN
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.packets import DEFAULT_SIZE, payload_size
 from vibzip.model.tuned.layout import COST_BITS, MEAN_BITS, PROBABILITY_BITS, TABLE_SIZE
 from vibzip.model.tuned.models import Folded, matrix_fields

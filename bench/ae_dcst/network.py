@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from vibzip.host.descent import epochs
+from vibzip.host.training.descent import epochs
 
 _PATIENCE = 80
 """Epochs without a gain, after which training ends."""

@@ -12,7 +12,7 @@ from vibzip.hdl.sensing.backlog import Backlog
 from vibzip.hdl.sensing.reader import FAULT
 from vibzip.hdl.sensing.reporter import DROPPED_BITS
 from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, sink, source, writes_to
-from vibzip.model.base import SQUARE_BLOCKS, Transform
+from vibzip.model.geometry import SQUARE_BLOCKS, Transform
 from vibzip.model.parameters import Table
 from vibzip.model.reports import Fault
 from vibzip.model.sensors import AXES

@@ -12,8 +12,8 @@ from vibzip.hdl.sizing.memories import (
     tuned_memories,
 )
 from vibzip.hdl.sizing.size import USUAL_CHANNELS, Size, Width, check_channels
-from vibzip.model.base import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.packets import MAX_CHANNELS
 
 _MOST_LANES = 27

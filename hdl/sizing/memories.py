@@ -8,9 +8,9 @@ from typing import NamedTuple
 from vibzip.constraints.boards import Board
 from vibzip.hdl.sizing.cycles import pass_cycles
 from vibzip.hdl.sizing.size import Size, Width
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.dct4 import FRACTION_BITS, TWIDDLE_BITS
 from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.segments import CRC_BYTES
 from vibzip.model.tuned import models
 from vibzip.model.tuned.layout import MEAN_BITS, TABLE_SIZE, window

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.packets import MAX_CHANNELS
 
 USUAL_CHANNELS = 3

@@ -22,7 +22,7 @@ from vibzip.hdl.tuned.sweeper import Sweeper
 from vibzip.hdl.tuned.transformer import BORROWING_PORTS, Transformer
 from vibzip.hdl.tuned.trellis import Trellis
 from vibzip.hdl.tuned.unit import Operation, Unit, lengths
-from vibzip.model.base import Transform
+from vibzip.model.geometry import Transform
 from vibzip.model.parameters import Table
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.encoder import first_words

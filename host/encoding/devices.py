@@ -11,10 +11,11 @@ from vibzip.host.encoding.feeding import Run, feed, runs
 from vibzip.host.recording import Recording
 from vibzip.model import commands, node, packets
 from vibzip.model.base import Model
+from vibzip.model.description import Description
 from vibzip.model.errors import DeviceError
 from vibzip.model.link import Link, Pipe
 from vibzip.model.packets import Kind
-from vibzip.model.segments import Assembler, Description, Segment
+from vibzip.model.segments import Assembler, Segment
 
 Item = TypeVar("Item")
 

@@ -11,8 +11,8 @@ from vibzip.host.tuned.level_steps import first_step
 from vibzip.model import node, segments
 from vibzip.model.base import MatrixModel, Model
 from vibzip.model.binary_scaling import BinaryScaling, to_binary_counts
+from vibzip.model.description import DESCRIPTION_INTERVAL, Description
 from vibzip.model.scaling import Scaling, as_floats, to_counts
-from vibzip.model.segments import Description
 from vibzip.model.tuned.setup import Setup
 
 _Scaler = Callable[[np.ndarray], tuple[np.ndarray, Scaling | BinaryScaling]]
@@ -52,7 +52,7 @@ def feed(
 ) -> Iterator[node.Samples | bytes]:
     """The segments, and the descriptions between them."""
     for number, samples in enumerate(cut(recording.samples, description.rate, model)):
-        if number % segments.DESCRIPTION_INTERVAL == 0:
+        if number % DESCRIPTION_INTERVAL == 0:
             release(recording.samples)
             yield description.to_bytes()
         yield samples

@@ -23,10 +23,11 @@ from vibzip.host.vibz.writer import Writer
 from vibzip.model import packets, serialised
 from vibzip.model.base import MatrixModel, Model
 from vibzip.model.commands import BAUD
+from vibzip.model.description import Description
 from vibzip.model.loading import set_up
 from vibzip.model.metrics import Metrics, pooled_prdn, summarise
 from vibzip.model.packets import Kind
-from vibzip.model.segments import Description, Segment
+from vibzip.model.segments import Segment
 
 _TAGGED_SAMPLES = 4096
 

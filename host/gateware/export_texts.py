@@ -1,6 +1,6 @@
 """What `export` writes around the generated Verilog: its heading, a test bench and a README."""
 
-from vibzip.model.segments import DESCRIPTION_INTERVAL
+from vibzip.model.description import DESCRIPTION_INTERVAL
 from vibzip.model.tuned.setup import FRAME_BITS, Setup
 
 MODULE = "vibzip_encoder"

@@ -20,11 +20,11 @@ from vibzip.host.output import PathLike
 from vibzip.model import node, packets, segments, serialised, synthetic
 from vibzip.model.base import Model
 from vibzip.model.binary_scaling import BinaryScaling
+from vibzip.model.description import DESCRIPTION_INTERVAL, Description
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import WORD_BITS
 from vibzip.model.loading import set_up
 from vibzip.model.reports import Fault, Report
-from vibzip.model.segments import Description
 from vibzip.model.tuned.models import Tuned
 from vibzip.model.tuned.setup import Setup
 
@@ -74,7 +74,7 @@ class Stream:
         runs, length = np.split(counts, np.flatnonzero(lasts.any(axis=1)) + 1), self.segment_length
         cut = (run[start : start + length] for run in runs for start in range(0, len(run), length))
         for number, segment in enumerate(cut):
-            if number % segments.DESCRIPTION_INTERVAL == 0:
+            if number % DESCRIPTION_INTERVAL == 0:
                 yield self.record
             yield node.Samples(segment, [_NOTE] * counts.shape[1])
 

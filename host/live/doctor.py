@@ -10,13 +10,13 @@ from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.journal import Stamp
 from vibzip.host.vibz.stored import from_wire
 from vibzip.host.vibz.tally import Tally
-from vibzip.model.base import Geometry
 from vibzip.model.commands import BAUD, Acknowledgement
+from vibzip.model.description import split_record
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.geometry import Geometry
 from vibzip.model.link import require_able
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW
-from vibzip.model.segments import split_record
 
 USUAL_BAUDS = 1_000_000, 115_200, 3_000_000, 2_000_000, 921_600, 500_000, 460_800, 230_400
 LONGEST_SECONDS = 12.0

@@ -11,9 +11,10 @@ from vibzip.host.vibz.stored import has_statistics
 from vibzip.host.vibz.tally import segment_info
 from vibzip.model import serialised
 from vibzip.model.base import Model
+from vibzip.model.description import Description
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.packets import Kind
-from vibzip.model.segments import Description, Segment
+from vibzip.model.segments import Segment
 
 
 class Recorder:

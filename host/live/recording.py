@@ -19,10 +19,11 @@ from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.journal import explain
 from vibzip.model.base import Model
 from vibzip.model.commands import BAUD, Acknowledgement
+from vibzip.model.description import Description, split_record
 from vibzip.model.errors import DeviceError, InputError
 from vibzip.model.packets import Kind
 from vibzip.model.reports import Fault, Report
-from vibzip.model.segments import Description, Segment, split_record
+from vibzip.model.segments import Segment
 
 REPORT_SECONDS = 3.0
 """A node with a sensor reports about once a second, whatever else happens."""

@@ -7,15 +7,16 @@ from vibzip.host import model_file
 from vibzip.host.live.connection import Connection
 from vibzip.host.vibz.journal import sensor_of
 from vibzip.model import commands, packets, serialised
-from vibzip.model.base import Geometry, Model, Transform
+from vibzip.model.base import Model
 from vibzip.model.commands import Acknowledgement
+from vibzip.model.description import Description
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.link import require_able
 from vibzip.model.loading import require_sensing, station_for
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW, Raw
 from vibzip.model.reports import REPORT_BYTES, Report
-from vibzip.model.segments import Description
 from vibzip.model.sensors import AXES
 from vibzip.model.station import Station
 from vibzip.model.tuned import generic

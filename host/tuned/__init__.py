@@ -1,1 +1,1 @@
-"""The host's side of the tuned codecs: feeding them, decoding them and training them."""
+"""The host's side of the tuned codecs: where segments end, and the inverse transforms."""

@@ -1,8 +1,9 @@
 """Follows a sensor's stream for as long as it is one recording: until the node starts again."""
 
 from vibzip.host.vibz.journal import DROPPED_COUNTS
+from vibzip.model.description import split_record
 from vibzip.model.packets import Kind
-from vibzip.model.segments import POSITIONS, Segment, split_record
+from vibzip.model.segments import POSITIONS, Segment
 
 
 class Boot:

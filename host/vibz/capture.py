@@ -10,9 +10,10 @@ from vibzip.host.recording import release
 from vibzip.host.vibz.boot import Boot
 from vibzip.host.vibz.journal import explain
 from vibzip.host.vibz.writer import SensorWriter, Writer
+from vibzip.model.description import split_record
 from vibzip.model.errors import InputError
 from vibzip.model.packets import DELIMITER, Kind, Splitter, unseal
-from vibzip.model.segments import Assembler, Segment, split_record
+from vibzip.model.segments import Assembler, Segment
 
 _CHUNK = 1 << 16
 

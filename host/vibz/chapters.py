@@ -10,7 +10,7 @@ from vibzip.host.vibz.journal import Stamp
 from vibzip.host.vibz.stored import Head, as_verbatim
 from vibzip.host.vibz.tally import Tally
 from vibzip.host.vibz.writer import End
-from vibzip.model.segments import Description
+from vibzip.model.description import Description
 
 LONG_FILE = 1 << 26
 """A shorter one is read whole in a moment, so all its damage is known as soon as it is open."""

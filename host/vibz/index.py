@@ -14,8 +14,9 @@ from vibzip.host.vibz.journal import Stamp
 from vibzip.host.vibz.stored import Head, Verbatim, as_verbatim, has_statistics
 from vibzip.host.vibz.tally import MIXED, Tally
 from vibzip.host.vibz.writer import End
+from vibzip.model.description import split_record
 from vibzip.model.errors import InputError
-from vibzip.model.segments import POSITIONS, split_record
+from vibzip.model.segments import POSITIONS
 
 
 class Index:

@@ -10,9 +10,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from vibzip.host.vibz.info import Outage, SensorInfo
+from vibzip.model.description import Description, split_record
 from vibzip.model.errors import InputError
 from vibzip.model.reports import TIMED_SAMPLES, Fault, Report
-from vibzip.model.segments import Description, split_record
 from vibzip.model.sensors import SENSORS, Sensor
 
 DROPPED_COUNTS = 1 << 16

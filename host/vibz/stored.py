@@ -14,10 +14,11 @@ from vibzip.host.reconstruction import Verdict, blocks_of, reconstruct
 from vibzip.host.tuned.synthesis import synthesise
 from vibzip.host.vibz import container
 from vibzip.model import raw, rle
-from vibzip.model.base import Geometry, MatrixModel, Model, Transform
+from vibzip.model.base import MatrixModel, Model
 from vibzip.model.binary_scaling import BinaryScaling
 from vibzip.model.blocks import block_count
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.scaling import Scaling
 from vibzip.model.segments import Segment
 from vibzip.model.statistics import Statistics

@@ -11,9 +11,10 @@ from vibzip.host.vibz.container import RECORDING_MAGIC, Entry
 from vibzip.host.vibz.journal import Stamp
 from vibzip.host.vibz.stored import Stored, from_wire
 from vibzip.host.vibz.tally import Tally
+from vibzip.model.description import Description, split_record
 from vibzip.model.errors import InputError
 from vibzip.model.packets import Kind
-from vibzip.model.segments import POSITIONS, Description, Segment, split_record
+from vibzip.model.segments import POSITIONS, Segment
 
 _END = struct.Struct("<QB")
 

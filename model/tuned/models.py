@@ -9,9 +9,10 @@ import numpy as np
 
 from vibzip.model import dcst
 from vibzip.model.aedcst import LATENT
-from vibzip.model.base import SQUARE_BLOCKS, Geometry, Model, Transform, require, require_room
+from vibzip.model.base import Model, require, require_room
 from vibzip.model.bounds import loadable
 from vibzip.model.bounds.intervals import Bound
+from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.tuned.contexts import NO_PRIOR
 from vibzip.model.tuned.layout import TABLE_SIZE
 

@@ -8,9 +8,10 @@ from numbers import Real
 import numpy as np
 
 from vibzip.model import segments
-from vibzip.model.base import Geometry, Model
+from vibzip.model.base import Model
 from vibzip.model.dct4 import MOST_BITS
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry
 from vibzip.model.packets import OVERHEAD_BYTES
 from vibzip.model.parameters import ROWS, Parameters, Table, sum_tables
 from vibzip.model.tuned.firmware.diagnostic_steps import PART_BITS

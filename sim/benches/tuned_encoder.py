@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 
 from vibzip.model import node, packets
-from vibzip.model.base import Geometry
+from vibzip.model.geometry import Geometry
 from vibzip.model.tuned.setup import PRDS, Setup
 from vibzip.sim.benches.driver import STALLS, exchange, load, start
 from vibzip.sim.items import marked, samples

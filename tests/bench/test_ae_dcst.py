@@ -55,7 +55,7 @@ def test_every_trainable_parameter_learns(method):
 
 
 def test_training_keeps_the_best_weights_and_not_the_last(monkeypatch):
-    monkeypatch.setattr("vibzip.host.descent.EPOCHS", 10)
+    monkeypatch.setattr("vibzip.host.training.descent.EPOCHS", 10)
     rows = windows(HadamardPerceptron.block)
     check, start = tensor(rows), HadamardPerceptron(rows).error(tensor(rows))
     assert trained(HadamardPerceptron(rows), lambda n: rows[:n], check).error(check) < 0.95 * start

@@ -19,6 +19,7 @@ import pytest
 import vibzip
 from vibzip.host.vibz import chapters, container, stored, summary
 from vibzip.model import packets, raw, segments, serialised
+from vibzip.model.description import FORMAT_VERSION
 from vibzip.model.tuned import parsing
 
 FOLDER = Path(__file__).parent / "format1"
@@ -147,7 +148,7 @@ def test_a_newer_stream_is_refused(name, tmp_path):
     bodies = packets.Splitter().feed((FOLDER / name).read_bytes())
     record = next(filter(None, map(segments.Assembler().feed, bodies)))
     assert record.content[0] == 1
-    newer = bytes([segments.FORMAT_VERSION + 1]) + record.content[1:]
+    newer = bytes([FORMAT_VERSION + 1]) + record.content[1:]
     newer += segments.trailer(newer, record.position, 0)
     sliced = segments.slices(record.kind, 0, newer, packets.payload_size(packets.DEFAULT_SIZE))
     (tmp_path / name).write_bytes(b"".join(map(packets.seal, sliced)))

@@ -29,7 +29,7 @@ from vibzip.hdl.uart import Receiver
 from vibzip.host.formats.reading import read
 from vibzip.host.gateware.exporting import stream
 from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.model.base import Geometry, Transform
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.tuned import generic
 from vibzip.sim.listening import NOTE
 from vibzip.sim.stimuli import AEDCST, usual_model

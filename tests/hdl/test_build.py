@@ -9,7 +9,7 @@ from vibzip.hdl import flow, uart
 from vibzip.hdl.sizing import widest
 from vibzip.hdl.sizing.memories import block_rams, node_memories
 from vibzip.host.cli import main
-from vibzip.model.base import Geometry, Transform
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.sim.stimuli import usual_model
 
 

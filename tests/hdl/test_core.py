@@ -14,7 +14,7 @@ from vibzip.hdl.merger import Merger
 from vibzip.hdl.sizing import Size, tuned_cycles, widest_core
 from vibzip.hdl.tuned.learned import SharedLearned
 from vibzip.hdl.tuned.logarithms import Logarithms
-from vibzip.model.base import Geometry, Transform
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.sim.compiled import compile_design
 from vibzip.sim.cores import run_core
 from vibzip.sim.stimuli import AEDCST, usual_model, vibration

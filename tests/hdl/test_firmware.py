@@ -75,14 +75,10 @@ def test_nor_do_the_sums_of_the_longest_segment(firmware):
     check(firmware, usual_setup(mdct(2048), 1e6), [counts])
 
 
-def test_a_table_that_shuns_zero_is_the_known_exception(firmware):
-    """At the coarsest steps it makes errors far larger than the signal, and their sum wraps.
-
-    Training makes no such table. Only the error that the segment reports would be wrong.
-    """
+def test_nor_does_the_error_of_a_table_that_shuns_zero(firmware):
+    """At the coarsest steps it makes errors far larger than the signal."""
     setup, dearest = usual_setup(mdct(1024)), (1 << COST_BITS) - 1 << PROBABILITY_BITS
     rungs = np.array([dearest | ONE - 1, 1, dearest | 1, dearest | 1], np.uint16)
     model = replace(setup.model, tables=np.resize(rungs, setup.model.tables.shape))
     setup = capped(replace(setup, model=model), 1, bits=1.1)
-    with pytest.raises(OverflowError, match=r"bands\.py"):
-        check(firmware, setup, [hard_signals(1024)["noise"][:, None]])
+    check(firmware, setup, [hard_signals(1024)["noise"][:, None]])

@@ -7,7 +7,7 @@ import pytest
 from vibzip.constraints.boards import BOARDS
 from vibzip.hdl.node import Node, SerialNode
 from vibzip.hdl.sizing import USUAL_CHANNELS, widest
-from vibzip.model.base import Geometry, Transform
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.sim.netlist import synthesise
 from vibzip.sim.stimuli import AEDCST, usual_model
 from vibzip.sim.tuned_stimuli import FOLDED, mdct, usual_setup

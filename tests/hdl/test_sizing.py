@@ -13,8 +13,8 @@ from vibzip.hdl.core import Core
 from vibzip.hdl.node import Node
 from vibzip.hdl.sizing import Width, simulated, widest
 from vibzip.hdl.sizing.memories import core_memories, node_memories
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.blank import blank_model
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.sim.stimuli import AEDCST
 from vibzip.sim.tuned_stimuli import FOLDED, mdct, usual_setup
 

@@ -11,7 +11,7 @@ from vibzip.hdl.sizing import simulated, tuned_cycles, widest
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.tuned.range_coder import RangeCoder
 from vibzip.model import commands, node, packets
-from vibzip.model.base import SQUARE_BLOCKS, Transform
+from vibzip.model.geometry import SQUARE_BLOCKS, Transform
 from vibzip.model.link import Link
 from vibzip.sim.compiled import SimulatedPipe
 from vibzip.sim.tuned_stimuli import (

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.aedcst_training import fit, fixed_point_cost, to_model, tune_phi
 from vibzip.host.formats.checks import to_recording
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training.aedcst import fit, fixed_point_cost, to_model, tune_phi
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model import serialised, synthetic
 from vibzip.model.metrics import prdn
 from vibzip.model.weights import starting_weights

@@ -3,8 +3,8 @@ import pytest
 
 import vibzip
 from vibzip.host import diagnosis
-from vibzip.host.tuned.fitting import Stretch
-from vibzip.host.tuned.rotations import train_basis
+from vibzip.host.training.fitting import Stretch
+from vibzip.host.training.rotations import train_basis
 from vibzip.model import serialised, synthetic
 from vibzip.model.metrics import prdn
 from vibzip.model.tuned.models import cosine_basis

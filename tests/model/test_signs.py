@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from vibzip.model import cs, signs
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.scaling import to_counts
 from vibzip.sim.stimuli import usual_model
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from vibzip.model import node, packets, rle, segments
-from vibzip.model.base import Geometry, Transform
+from vibzip.model.description import Description
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.packets import Kind
 from vibzip.model.raw import RAW
-from vibzip.model.segments import Assembler, Description
+from vibzip.model.segments import Assembler
 from vibzip.sim.stimuli import AEDCST, usual_model, vibration
 
 

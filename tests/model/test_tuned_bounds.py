@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from vibzip.host.gateware.widths import words
-from vibzip.model.base import SQUARE_BLOCKS, Transform
 from vibzip.model.bounds import coding, levelling, loadable
 from vibzip.model.dct4 import NORM_LIMIT
+from vibzip.model.geometry import SQUARE_BLOCKS, Transform
 from vibzip.model.native import entry, plain
 from vibzip.model.tuned import generic, layout, range_coder
 from vibzip.model.tuned.encoder import machine

@@ -13,6 +13,8 @@ FINENESS = OCTAVE // 4
 _RESTART = 4 * OCTAVE
 _LEAST_VIBRATION = 12 * OCTAVE
 """Under the whole frame's energy. Less than that is leakage, and not worth any number of bits."""
+_LARGEST_ERROR = 1 << 30
+"""Leaves room for one more band's. Only a table that shuns zero makes errors so large."""
 
 
 @kernel
@@ -110,4 +112,5 @@ def error(node: Machine) -> int:
     while next_band(node):
         scale = words[Word.SCALE + words[Word.BAND]]
         total += power(energy(node, words[Word.BINS]) - 2 * log(scale))
+        total = min(total, _LARGEST_ERROR)
     return to_counts(node, log(total) + 2 * OCTAVE)

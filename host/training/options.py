@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 
 from vibzip.constraints import boards
 from vibzip.hdl.sizing import USUAL_CHANNELS, widest
-from vibzip.host import aedcst_training, cs_training
 from vibzip.host.decoding.bursts import read_bursts
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
-from vibzip.host.training_set import TrainingSet
-from vibzip.host.tuned import choice
+from vibzip.host.training import aedcst, choice, cs
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model.aedcst import BLOCK
-from vibzip.model.base import SQUARE_BLOCKS, Geometry, MatrixModel, Model, Transform
+from vibzip.model.base import MatrixModel, Model
 from vibzip.model.errors import InputError, VibzipWarning
+from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.tuned.setup import check_prd
 
 _POOR_PRD = 35
@@ -89,13 +89,13 @@ def train(
         return choice.train(recordings, _candidates(codec, block, target), prd, seed, show_progress)
     model: MatrixModel
     if family == _PAPER:
-        model = aedcst_training.train(TrainingSet(recordings, BLOCK), xi, seed, show_progress)
+        model = aedcst.train(TrainingSet(recordings, BLOCK), xi, seed, show_progress)
     else:
-        plan = cs_training.Plan.of(recipe, block, measurements, matrix, dictionary)
+        plan = cs.Plan.of(recipe, block, measurements, matrix, dictionary)
         if target:
             widest(plan.geometry, target, USUAL_CHANNELS)
         data = TrainingSet(recordings, plan.geometry.block)
-        model = cs_training.train(data, plan, seed, show_progress)
+        model = cs.train(data, plan, seed, show_progress)
     if model.prd > _POOR_PRD:
         cure = "a lower --xi" if family == _PAPER else "more --measurements"
         loss = f"even on its training data this model loses {model.prd**2 / 100:.0f}% of the power"

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from vibzip.host import hybrid, progress
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model import tanh
 from vibzip.model.aedcst import BLOCK, AeDcst
 from vibzip.model.blocks import to_blocks
@@ -48,7 +48,7 @@ def fit(
         raise ToolError("train needs PyTorch: install vibzip with its [train] extra")
     from threadpoolctl import threadpool_limits
 
-    from vibzip.host.descent import EPOCHS, epochs
+    from vibzip.host.training.descent import EPOCHS, epochs
     from vibzip.model.network import AEDCST
 
     network = AEDCST(start or starting_weights(data.survey() / data.peak, starting_zeros(xi)))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vibzip.host.tuned.fitting import Stretch
+from vibzip.host.training.fitting import Stretch
 from vibzip.host.tuned.synthesis import fold
 from vibzip.model.aedcst import LATENT
 from vibzip.model.tuned.models import Folded, cosine_basis

@@ -10,12 +10,12 @@ from vibzip.host import progress
 from vibzip.host.reconstruction import Verdict, novelty, reconstruct
 from vibzip.host.sparse import design, ksvd
 from vibzip.host.sparse.recovery import energy
-from vibzip.host.training_set import TrainingSet
+from vibzip.host.training.blocks import TrainingSet
 from vibzip.model import signs
-from vibzip.model.base import Geometry, Transform
 from vibzip.model.cs import Projection, checked_geometry, matrix_fields
 from vibzip.model.errors import InputError
 from vibzip.model.fixed import WORD_MAX
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.metrics import percent_rms
 
 MATRICES = ("learned", "gaussian", "signs")

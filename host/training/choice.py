@@ -7,11 +7,11 @@ import numpy as np
 
 from vibzip.host import progress
 from vibzip.host.recording import Recording, release
-from vibzip.host.training_set import UNKNOWN_RATE
-from vibzip.host.tuned.fitting import Stretch, encoded, fit
-from vibzip.host.tuned.rotations import train_basis
-from vibzip.model.base import Geometry, Transform
+from vibzip.host.training.blocks import UNKNOWN_RATE
+from vibzip.host.training.fitting import Stretch, encoded, fit
+from vibzip.host.training.rotations import train_basis
 from vibzip.model.errors import InputError
+from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.tuned import generic
 from vibzip.model.tuned.models import Tuned, matrix_fields
 from vibzip.model.tuned.parsing import statistics
