@@ -53,7 +53,7 @@ def test_the_python_tutorial(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savetxt("gearbox.csv", synthetic.gearbox(64_000), header="a1", comments="")
     scope = {}
-    for block in blocks("docs/usage.md", "python"):
+    for block in blocks("docs/python.md", "python"):
         exec(block, scope)
     assert scope["decoded"].samples.shape == (64_000, 1)
     assert scope["part"].samples.shape == (6400, 1)
