@@ -16,11 +16,31 @@ from vibzip.model.segments import Assembler, Packed
 from vibzip.sim.stimuli import AEDCST
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+FOLDERS = ("model", "constraints", "hdl", "sim", "host", "bench", "tests", "docs", ".ci")
+MADE_BY_A_RUN = ("build/",)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def code_in(text):
+    """What is in backticks, and the lines that are indented as commands."""
+    text = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    return " ".join(re.findall(r"`([^`]+)`", text) + re.findall(r"^ {4,}(.*)", text, re.MULTILINE))
+
+
+def missing_paths(text):
+    """A path starts in one of our folders, or looks like a folder or a source file."""
+    return [
+        word
+        for word in re.findall(r"[\w./-]+", code_in(text))
+        if word.startswith(tuple(f"{folder}/" for folder in FOLDERS))
+        or re.fullmatch(r"\w[\w/]*(/|\.py|\.cc|\.sh)", word)
+        if not word.startswith(MADE_BY_A_RUN) and not (ROOT / word).exists()
+    ]
 
 
 def test_the_worked_example_of_the_formats():
@@ -62,15 +82,15 @@ def test_the_python_tutorial(tmp_path, monkeypatch):
     assert 16 < scope["small"].prd < 17.1
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_every_command_shown_in_full_is_one_that_vibzip_takes(page):
-    shown = re.findall(r"^    vibzip ([^#\n]*)", page.read_text(), re.MULTILINE)
+    shown = re.findall(r"^ {4,}vibzip ([^#\n]*)", page.read_text(), re.MULTILINE)
     for line in shown:
         if "[" not in line:
             assert grammar.parse(line.split()).verb == line.split()[0]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_every_link_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -78,3 +98,27 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[\w-]+\.md)\)", (ROOT / "README.md").read_text()))
+    assert linked == {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")}
+
+
+@each_page
+def test_every_path_that_is_named_exists(page):
+    assert missing_paths(page.read_text()) == []
+
+
+def test_a_planted_path_is_caught():
+    text = "`hdl/tanh.py`, `hdl/gone`, `gone/`, `tanh.py`, `in/s`\n\n    pytest tests/gone.py -k x"
+    assert missing_paths(text) == ["hdl/gone", "gone/", "tanh.py", "tests/gone.py"]
+
+
+@each_page
+def test_every_module_shown_as_a_command_is_a_program(page):
+    for module in re.findall(r"python -m ([\w.]+)", code_in(page.read_text())):
+        path = ROOT / module.removeprefix("vibzip.").replace(".", "/")
+        program = path / "__main__.py" if path.is_dir() else path.with_suffix(".py")
+        assert program.exists(), module
+        assert '__name__ == "__main__"' in program.read_text(), module
