@@ -1,6 +1,8 @@
 """Recordings with a known fault and load: the public ones, or a folder of the user's."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +10,14 @@ import numpy as np
 from scipy.signal import resample_poly
 
 import vibzip
-from bench.recordings import BY_NAME, samples
+from bench.recordings import BY_NAME, samples, split
 from vibzip import InputError
+from vibzip.host.formats.extensions import is_recording
 
 HEALTHY = "healthy"
 FEWEST_SAMPLES = 12_800
 _RATE_SPREAD = 1.01
+_SEU_RUNS = 5
 _BEARINGS = {
     "inner": ((105, 169, 209), (108, 172, 212)),
     "ball": ((118, 185, 222), (121, 188, 225)),
@@ -48,9 +52,13 @@ def _dataset(name: str, rate: float, runs: Iterable[tuple[str, str, np.ndarray]]
 
 
 def seu() -> Dataset:
-    """The extract's five runs are unlabelled, and each is too short to train on alone."""
+    """The extract's five runs are unlabelled, and each is too short to train on alone.
+
+    So they count as one recording, whose first fifth is made of the first fifth of each.
+    """
     source = BY_NAME["SEU gearbox"]
-    return _dataset("SEU", source.rate, [("five runs", "one speed", source.samples())])
+    firsts, rests = zip(*map(split, np.split(source.samples(), _SEU_RUNS)), strict=True)
+    return _dataset("SEU", source.rate, [("five runs", "one speed", np.hstack(firsts + rests))])
 
 
 def spectraquest() -> Dataset:
@@ -76,11 +84,12 @@ def cwru() -> Dataset:
 
 def from_folder(folder: Path, channel: str | None, rate: float | None, healthy: str) -> Dataset:
     """Of files named LABEL.ext or CONDITION/LABEL.ext. The first condition is first by name."""
-    found = [path for pattern in ("*", "*/*") for path in folder.glob(pattern) if path.is_file()]
-    paths = [p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
-    paths.sort(key=lambda path: (path.parent, path.stem != healthy, path.stem))
+    paths = sorted(_recordings_in(folder), key=lambda p: (p.parent, p.stem != healthy, p.stem))
     if not paths:
         raise InputError(f"there are no recordings in {folder}")
+    for earlier, later in pairwise(paths):
+        if earlier.with_suffix("") == later.with_suffix(""):
+            raise InputError(f"{earlier} and {later} have one label and condition; keep one")
     if paths[0].stem != healthy:
         labels = ", ".join(path.stem for path in paths if path.parent == paths[0].parent)
         raise InputError(f"{paths[0].parent} has no {healthy!r}; give --healthy one of {labels}")
@@ -94,6 +103,19 @@ def from_folder(folder: Path, channel: str | None, rate: float | None, healthy: 
     return _dataset(folder.resolve().name, rates[0], runs)
 
 
+def _recordings_in(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        parts = path.relative_to(folder).parts
+        if path.is_dir() or any(part.startswith(".") for part in parts):
+            continue
+        if not is_recording(path):
+            print(f"{path} is no recording, and is left out", file=sys.stderr)
+        elif len(parts) > 2:
+            raise InputError(f"{path} lies too deep: use LABEL.ext or CONDITION/LABEL.ext")
+        else:
+            yield path
+
+
 def _one_channel(path: Path, channel: str | None, rate: float | None) -> tuple[np.ndarray, float]:
     recording = vibzip.read(path, rate=rate, channels=[channel] if channel else None)
     length, channels = recording.samples.shape
@@ -103,6 +125,6 @@ def _one_channel(path: Path, channel: str | None, rate: float | None) -> tuple[n
         raise InputError(f"{path} does not state its sample rate; give it with --rate")
     if length < FEWEST_SAMPLES:
         raise InputError(f"{path} has {length} samples, and at least {FEWEST_SAMPLES} are needed")
-    if not np.ptp(recording.samples[: length // 5]):
+    if not np.ptp(split(recording.samples)[0]):
         raise InputError(f"{path} is constant in its first fifth, which is trained on")
     return recording.samples[:, 0], recording.rate

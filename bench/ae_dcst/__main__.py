@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--channel", help="of each recording, by name or by number")
     add("--rate", type=float, metavar="HZ", help="of recordings that do not state theirs")
     add("--healthy", default=labelled.HEALTHY, metavar="LABEL", help="default: %(default)s")
-    add("--only", nargs="+", default=[""], metavar="TEXT", help="the rows whose names have one")
+    add("--only", action="append", metavar="TEXT", help="the rows with that in their names")
     add("--seed", type=int, default=0)
     add("--jobs", type=int, help="processes; default: one a core")
     add("--json", type=Path, metavar="FILE", help="also save every metric")
@@ -36,9 +36,11 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = _parser()
     given = parser.parse_args(argv)
-    methods = [m for m in COMPARED + ABLATIONS if any(text in m.name for text in given.only)]
-    if not methods:
-        parser.error(f"no row has such a name; they are {'; '.join(m.name for m in COMPARED)}")
+    every, wanted = COMPARED + ABLATIONS, given.only or [""]
+    for text in wanted:
+        if not any(text in method.name for method in every):
+            parser.error(f"no row has {text!r}; they are {'; '.join(m.name for m in every)}")
+    methods = [method for method in every if any(text in method.name for text in wanted)]
     if given.seed < 0 or (given.jobs is not None and given.jobs < 1):
         parser.error("--seed is 0 or more, and --jobs 1 or more")
     if given.json and not given.json.parent.is_dir():

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from bench.ae_dcst.network import Network, dense
 from vibzip.model.aedcst import BLOCK
 from vibzip.model.network import ETA, sparsity_penalty
-from vibzip.model.weights import HIDDEN_RMS, principal_axes
+from vibzip.model.weights import HIDDEN_RMS, jpeg_scales, principal_axes
 
 HIDDEN, CODE = 64, 48
 _NOISE_SHARE = 0.01
@@ -37,11 +37,18 @@ class MultiLayer(Network):
 
 
 class Sparse(MultiLayer):
-    """The same, with the AE-DCST's penalty."""
+    """The same, with the AE-DCST's penalty.
+
+    There the penalty sees the latent after V has shrunk it, so here it is shrunk as much. At full
+    size it would outweigh the error several times over.
+    """
+
+    _SHRINKING = jpeg_scales().mean()
 
     def loss(self, blocks: Tensor) -> Tensor:
         latent = self.encode(blocks)
-        return ETA * sparsity_penalty(latent) + nn.functional.mse_loss(self.decode(latent), blocks)
+        penalty = sparsity_penalty(latent / self._SHRINKING)
+        return ETA * penalty + nn.functional.mse_loss(self.decode(latent), blocks)
 
 
 class Variational(Network):

@@ -54,10 +54,7 @@ def _coded(latent: Tensor, step: float) -> tuple[Tensor, int]:
 
 @dataclass(frozen=True)
 class NetworkCoder:
-    """As in the paper's Section 4.2, every signal is divided by the training maximum."""
-
     network: Network
-    peak: float
 
     @classmethod
     def train(
@@ -65,26 +62,26 @@ class NetworkCoder:
     ) -> "NetworkCoder":
         """On overlapping windows, none of which spans two signals."""
         joined, random = np.concatenate(signals), np.random.default_rng(seed)
-        peak, ends = float(np.abs(joined).max()), np.cumsum([len(each) for each in signals])
+        ends = np.cumsum([len(each) for each in signals])
         spans = zip([0, *ends[:-1]], ends, strict=True)
         starts = np.concatenate([np.arange(first, end - kind.block + 1) for first, end in spans])
 
         def draw(count: int) -> np.ndarray:
-            return joined[random.choice(starts, count)[:, None] + np.arange(kind.block)] / peak
+            return joined[random.choice(starts, count)[:, None] + np.arange(kind.block)]
 
         torch.manual_seed(seed)
         start, check = kind(draw(_START_WINDOWS), **options), draw(_CHECK_SAMPLES // kind.block)
-        return cls(trained(start, draw, tensor(check)).requires_grad_(False), peak)
+        return cls(trained(start, draw, tensor(check)).requires_grad_(False))
 
     def __call__(self, samples: np.ndarray, bits: float) -> Returned:
         """The paper tunes Eq. 26's φ to the data. Here it spends `bits` on this signal."""
         length, network = len(samples), self.network
-        latent = network.encode(tensor(to_blocks(samples[:, None] / self.peak, network.block)))
+        latent = network.encode(tensor(to_blocks(samples[:, None], network.block)))
         rms = float(latent.square().mean().sqrt()) or 1
         step = _finest(lambda step: _coded(latent, step)[1], bits * length / 8, rms / 500, 20 * rms)
         levels, size = _coded(latent, step)
         decoded = network.decode(levels * step).double().numpy().ravel()[:length]
-        return Returned(decoded * self.peak, size, BLOCK * int(levels.count_nonzero()) / length)
+        return Returned(decoded, size, BLOCK * int(levels.count_nonzero()) / length)
 
 
 @dataclass(frozen=True)

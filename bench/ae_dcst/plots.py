@@ -11,8 +11,7 @@ from scipy.signal import welch
 from bench import output
 from bench.ae_dcst.methods import DEFAULT, PLOTTED, PROPOSED
 from bench.ae_dcst.study import Findings
-from bench.ae_dcst.trials import Score
-from bench.recordings import split
+from bench.ae_dcst.trials import Score, parts
 
 _COLOURS = dict(
     zip(
@@ -36,7 +35,8 @@ def errors(findings: Sequence[Findings], folder: Path) -> None:
     for axes, (dataset, _, results) in zip(row, findings, strict=True):
         for name in filter(results.__contains__, _COLOURS):
             _draw(axes, name, results[name].rates or [results[name].same], "prdn")
-        axes.set(title=dataset.name, xlabel="Bits a sample", yscale="log")
+        axes.set_title(dataset.name, parse_math=False)
+        axes.set(xlabel="Bits a sample", yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")
         axes.set_yticks([2, 5, 10, 20, 50, 100], minor=False)
         axes.minorticks_off()
@@ -59,7 +59,7 @@ def accuracies(findings: Sequence[Findings], folder: Path) -> None:
             axes.axhline(mean(originals), color="k", ls=":", label="Originals")
             axes.set(ylabel="Accuracy, %")
             axes.grid(alpha=0.3)
-        column[0].set(title=dataset.name)
+        column[0].set_title(dataset.name, parse_math=False)
         column[1].set(xlabel="Bits a sample", ylim=(mean(originals) - 5, mean(originals) + 0.5))
     output.save(output.legend_below(figure), folder / "ae-accuracy.png")
 
@@ -68,7 +68,7 @@ def examples(findings: Sequence[Findings], folder: Path) -> None:
     """The paper's Fig. 8, for each data set's first recording."""
     figure, panels = output.panels(2, len(findings))
     for (above, below), (dataset, _, results) in zip(panels.T, findings, strict=True):
-        original = split(dataset.runs[0].samples)[1]
+        original = parts(dataset)[0].test
         names = filter(results.__contains__, (PROPOSED.name, DEFAULT.name))
         for name, signal in {
             "Original": original,
@@ -80,8 +80,9 @@ def examples(findings: Sequence[Findings], folder: Path) -> None:
             above.plot(times, shown, label=name.replace("`", ""), **style)
             hertz, power = welch(signal, dataset.rate, nperseg=512)
             below.plot(hertz / 1000, 10 * np.log10(power), **style)
-        above.set(title=dataset.name, xlabel="ms")
+        above.set_title(dataset.name, parse_math=False)
+        above.set(xlabel="ms")
         below.set(xlabel="kHz")
-    panels[0, 0].set_ylabel("Acceleration")
+    panels[0, 0].set_ylabel("Share of the peak")
     panels[1, 0].set_ylabel("Power density, dB")
     output.save(output.legend_below(figure), folder / "ae-examples.png")

@@ -5,7 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import NamedTuple
 
 import torch
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from bench.ae_dcst import trials
 from bench.ae_dcst.classifier import Classifier
-from bench.ae_dcst.methods import Method
+from bench.ae_dcst.methods import ABLATIONS, Method
 from bench.ae_dcst.trials import JUDGES, Results
 from bench.labelled import Dataset
 from vibzip import VibzipWarning
@@ -42,25 +42,35 @@ def _measure(dataset: Dataset, method: Method, judges: Sequence[Classifier], see
     return results
 
 
+def _gather(
+    pool: Executor, datasets: Sequence[Dataset], methods: Sequence[Method], seed: int
+) -> list[Findings]:
+    seeds = range(seed, seed + JUDGES * any(method not in ABLATIONS for method in methods))
+    training = [
+        [pool.submit(trials.judge, dataset, each) for each in seeds if len(dataset.labels) > 1]
+        for dataset in datasets
+    ]
+    panels = [[judge.result() for judge in panel] for panel in training]
+    measuring = [
+        {method.name: pool.submit(_measure, dataset, method, panel, seed) for method in methods}
+        for dataset, panel in zip(datasets, panels, strict=True)
+    ]
+    return [
+        Findings(
+            dataset,
+            [judge.accuracy(trials.originals(dataset)) for judge in panel],
+            {name: results.result() for name, results in futures.items()},
+        )
+        for dataset, panel, futures in zip(datasets, panels, measuring, strict=True)
+    ]
+
+
 def run(
     datasets: Sequence[Dataset], methods: Sequence[Method], seed: int, jobs: int | None
 ) -> list[Findings]:
     # A forked process would inherit torch's threads in no state to work.
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _prepare_worker) as pool:
-        training = [
-            [pool.submit(trials.judge, each, seed + n) for n in range(JUDGES) if each.labels[1:]]
-            for each in datasets
-        ]
-        panels = [[judge.result() for judge in panel] for panel in training]
-        measuring = [
-            {method.name: pool.submit(_measure, each, method, panel, seed) for method in methods}
-            for each, panel in zip(datasets, panels, strict=True)
-        ]
-        return [
-            Findings(
-                dataset,
-                [judge.accuracy(trials.originals(dataset)) for judge in panel],
-                {name: results.result() for name, results in futures.items()},
-            )
-            for dataset, panel, futures in zip(datasets, panels, measuring, strict=True)
-        ]
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _prepare_worker)
+    try:
+        return _gather(pool, datasets, methods, seed)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -3,21 +3,20 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 from bench.ae_dcst import published
 from bench.ae_dcst.costs import costs
 from bench.ae_dcst.methods import ABLATIONS, COMPARED, SPARSER
 from bench.ae_dcst.study import Findings
-from bench.ae_dcst.trials import Score
+from bench.ae_dcst.trials import Results, Score
 from bench.output import print_table
 
 Columns = dict[str, Mapping[str, Any]]
 """By its heading, a column's figures for each row that has any."""
 _ORIGINALS = "Originals"
-_SCORES = "same", "other", "healthy", "shared"
 
 
 def _ours(findings: Sequence[Findings], part: str, suffix: str = "") -> Columns:
@@ -35,7 +34,10 @@ def _print(title: str, rows: Iterable[str], columns: Columns, cell: Callable[[An
     cells = (
         [name, *(cell(c[name]) if name in c else "" for c in columns.values())] for name in rows
     )
-    print_table(["", *columns], (row for row in cells if any(row[1:])))
+    print_table(
+        ["", *(name.replace("|", r"\|") for name in columns)],
+        (row for row in cells if any(row[1:])),
+    )
 
 
 def _quality(row: Score | published.Row) -> str:
@@ -58,17 +60,17 @@ def print_all(findings: Sequence[Findings]) -> None:
     _print("Table 2, another load. CR / PRDN / QS", compared, other, _quality)
     ours = dict(costs())
     sizes: Columns = {"Block / parameters / MACs": ours, "Paper": published.COSTS}
-    _print("Table 4", ours, sizes, _cost)
+    _print("Table 4, without rate control and entropy coding", ours, sizes, _cost)
     papers = {"Paper, SEU": published.SEU_ABLATIONS, "Paper, UoC": published.UOC_ABLATIONS}
     ablations = [method.name for method in (SPARSER, *ABLATIONS)]
     _print("Table 5, ablations. CR / PRDN / QS", ablations, same | papers, _quality)
 
     if not (judged := [each for each in findings if each.originals]):
-        print("\nTables 6 and 7 need recordings with two labels or more.")
+        print("\nTables 6 and 7 need two labels or more, and a row that is no ablation.")
         return
     retrained = _ours(judged, "retrained")
     for dataset, originals, _ in judged:
-        retrained[dataset.name] = {_ORIGINALS: mean(originals), **retrained[dataset.name]}
+        retrained[dataset.name] = {_ORIGINALS: originals[0], **retrained[dataset.name]}
     retrained |= {f"Paper, {name}": column for name, column in published.RETRAINED.items()}
     title = "Table 6, classifiers of the reconstructions. Accuracy, %"
     _print(title, [_ORIGINALS, *compared], retrained, "{:.1f}".format)
@@ -80,17 +82,21 @@ def print_all(findings: Sequence[Findings]) -> None:
         print(f"\nOn the originals of {dataset.name}: {', '.join(f'{a:.2f}' for a in originals)}")
 
 
+def _plain(figures: Any) -> Any:
+    if isinstance(figures, Score):
+        return {name: each for name, each in figures._asdict().items() if math.isfinite(each)}
+    return list(map(_plain, figures)) if isinstance(figures, list) else figures
+
+
 def save_json(findings: Sequence[Findings], path: Path) -> None:
-    """By experiment, data set and method."""
-
-    def known(score: Score) -> dict[str, float]:
-        return {name: figure for name, figure in score._asdict().items() if math.isfinite(figure)}
-
-    everything = {
-        part: {
-            dataset: {method: known(score) for method, score in column.items()}
-            for dataset, column in _ours(findings, part).items()
+    """By the field of `Results`, the data set and the method."""
+    everything: dict[str, Any] = {
+        part.name: {
+            dataset: {method: _plain(figures) for method, figures in column.items()}
+            for dataset, column in _ours(findings, part.name).items()
         }
-        for part in _SCORES
+        for part in fields(Results)
+        if part.name != "example"
     }
+    everything["originals"] = {each.dataset.name: each.originals for each in findings}
     path.write_text(json.dumps(everything, indent=1))

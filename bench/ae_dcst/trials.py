@@ -11,7 +11,7 @@ from bench.ae_dcst import classifier
 from bench.ae_dcst.classifier import Classifier, Labelled
 from bench.ae_dcst.coders import Coder, Returned
 from bench.ae_dcst.methods import ABLATIONS, BITS, PLOTTED, Method
-from bench.labelled import Dataset, Run
+from bench.labelled import Dataset
 from bench.recordings import split
 from vibzip.model.metrics import PAPER_SAMPLE_BITS
 
@@ -56,41 +56,42 @@ class Results:
     """The accuracy of a classifier that learned from what that model returns."""
 
 
-class _Passage(NamedTuple):
-    """The test part of `run`, through a coder whose training maximum was `peak`."""
+class _Parts(NamedTuple):
+    """A run, divided by the maximum of its training part as in the paper's Section 4.2."""
 
-    run: Run
-    returned: Returned
-    peak: float
+    number: int
+    """Of its label."""
+    training: np.ndarray
+    test: np.ndarray
 
 
-class _Model(NamedTuple):
-    coder: Coder
-    peak: float
+_Passage = tuple[_Parts, Returned]
 
-    def passage(self, run: Run, bits: float | None) -> _Passage:
-        return _Passage(run, self.coder(split(run.samples)[1], bits), self.peak)
+
+def parts(dataset: Dataset) -> list[_Parts]:
+    return [
+        _Parts(dataset.labels.index(label), *split(samples / np.abs(split(samples)[0]).max()))
+        for label, _, samples in dataset.runs
+    ]
 
 
 def originals(dataset: Dataset) -> list[Labelled]:
-    """The parts that no codec is trained on."""
-    return [
-        Labelled(split(run.samples)[1], dataset.labels.index(run.label)) for run in dataset.runs
-    ]
+    """What no codec is trained on."""
+    return [Labelled(run.test, run.number) for run in parts(dataset)]
 
 
 def judge(dataset: Dataset, seed: int) -> Classifier:
     return classifier.train(originals(dataset), seed)
 
 
-def _labelled(dataset: Dataset, passages: Sequence[_Passage]) -> list[Labelled]:
-    return [Labelled(p.returned.samples, dataset.labels.index(p.run.label)) for p in passages]
+def _labelled(passages: Sequence[_Passage]) -> list[Labelled]:
+    return [Labelled(returned.samples, run.number) for run, returned in passages]
 
 
 def _score(passages: Sequence[_Passage]) -> Score:
     each = [
-        (*astuple(vibzip.metrics(split(run.samples)[1], back.samples, back.size, peak)), back.kept)
-        for run, back, peak in passages
+        (*astuple(vibzip.metrics(run.test, returned.samples, returned.size, peak=1)), returned.kept)
+        for run, returned in passages
     ]
     return Score(*np.mean(each, axis=0).tolist())
 
@@ -98,36 +99,32 @@ def _score(passages: Sequence[_Passage]) -> Score:
 def measure(dataset: Dataset, method: Method, judges: Sequence[Classifier], seed: int) -> Results:
     """A data set with one label has no `judges`."""
 
-    def model_of(runs: Sequence[Run]) -> _Model:
-        signals = [split(run.samples)[0] for run in runs]
-        peak = max(float(np.abs(signal).max()) for signal in signals)
-        return _Model(method.train(signals, dataset.rate, seed), peak)
-
     def judged(passages: Sequence[_Passage]) -> Score:
-        accuracies = [each.accuracy(_labelled(dataset, passages)) for each in judges]
+        accuracies = [each.accuracy(_labelled(passages)) for each in judges]
         return _score(passages)._replace(accuracy=float(np.mean(accuracies)))
 
-    def by_own(runs: Sequence[Run], bits: float | None = method.bits) -> list[_Passage]:
-        return [own[run.label].passage(run, bits) for run in runs if run.label in own]
+    def by_own(chosen: Sequence[_Parts], bits: float | None = method.bits) -> list[_Passage]:
+        return [(run, own[run.number](run.test, bits)) for run in chosen if run.number in own]
 
-    def by_one(model: _Model, bits: float | None = method.bits) -> list[_Passage]:
-        return [model.passage(run, bits) for run in dataset.runs]
+    def by_one(coder: Coder, bits: float | None = method.bits) -> list[_Passage]:
+        return [(run, coder(run.test, bits)) for run in runs]
 
-    first = [run for run in dataset.runs if run.condition == dataset.runs[0].condition]
-    own = {run.label: model_of([run]) for run in first}
+    runs = parts(dataset)
+    first = runs[: sum(run.condition == dataset.runs[0].condition for run in dataset.runs)]
+    own = {run.number: method.train([run.training], dataset.rate, seed) for run in first}
     passages = by_own(first)
-    results = Results(_score(passages), example=passages[0].returned.samples)
+    results = Results(_score(passages), example=passages[0][1].samples)
     if method in ABLATIONS:
         return results
 
     rates = RATES if method in PLOTTED else ()
     results.rates = [_score(by_own(first, bits)) for bits in rates]
-    if others := by_own(dataset.runs[len(first) :]):
+    if others := by_own(runs[len(first) :]):
         results.other = _score(others)
     if judges:
-        results.healthy = judged(by_one(own[first[0].label]))
-        passages = by_one(shared := model_of(dataset.runs))
-        results.shared, returned = judged(passages), _labelled(dataset, passages)
+        results.healthy = judged(by_one(own[first[0].number]))
+        shared = method.train([run.training for run in runs], dataset.rate, seed)
+        results.shared, returned = judged(passages := by_one(shared)), _labelled(passages)
         results.retrained = classifier.train(returned, seed).accuracy(returned)
         results.shared_rates = [judged(by_one(shared, bits)) for bits in rates]
     return results

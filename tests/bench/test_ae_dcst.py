@@ -19,11 +19,11 @@ from vibzip.model import synthetic
 from vibzip.model.metrics import prdn
 
 SIGNAL = synthetic.gearbox(25_600)
+SIGNAL /= np.abs(SIGNAL).max()
 
 
 def windows(block):
-    rows = np.lib.stride_tricks.sliding_window_view(SIGNAL, block)[::7]
-    return rows / np.abs(SIGNAL).max()
+    return np.lib.stride_tricks.sliding_window_view(SIGNAL, block)[::7].copy()
 
 
 def started(method):
@@ -33,13 +33,12 @@ def started(method):
 def test_every_network_has_the_parameters_and_macs_of_the_papers_table_4():
     found = {name: (cost.parameters, cost.macs) for name, cost in costs()}
     assert {name: found[name] for name in published.COSTS} == published.COSTS
-    assert found[PROPOSED.name][0] == 10_512
 
 
 @pytest.mark.parametrize("method", PAPERS + ABLATIONS, ids=lambda method: method.name)
 def test_every_network_starts_as_a_fair_coder_and_keeps_to_its_bits(method):
     network = started(method).requires_grad_(False)
-    returned = NetworkCoder(network, np.abs(SIGNAL).max())(SIGNAL[:-5], 3.3)
+    returned = NetworkCoder(network)(SIGNAL[:-5], 3.3)
     assert 3.2 < 8 * returned.size / len(SIGNAL) <= 3.3
     assert prdn(SIGNAL[:-5], returned.samples) < 25
 
@@ -89,7 +88,7 @@ def test_the_command_takes_a_folder_of_labelled_recordings(tmp_path, capsys):
         save(rig, f"{speed}/sound.npy", synthetic.gearbox(12_800, seed))
         save(rig, f"{speed}/humming.npy", synthetic.gearbox(12_800, seed + 2) + hum)
     options = ["--rate=12800", "--healthy=sound", f"-o{tmp_path}", f"--json={tmp_path}/all.json"]
-    main([str(rig), *options, "--jobs=1", "--only", "DCST, ξ = 0.4", "no model"])
+    main([str(rig), *options, "--jobs=1", "--only=DCST, ξ = 0.4", "--only=no model"])
 
     assert "| Originals | 100.0 |" in capsys.readouterr().out
     found = json.loads((tmp_path / "all.json").read_text())
@@ -101,6 +100,7 @@ def test_the_command_takes_a_folder_of_labelled_recordings(tmp_path, capsys):
 def test_a_folder_starts_with_the_healthy_run_of_its_first_condition(tmp_path):
     for name in ("b/chip", "b/healthy", "a/healthy", "a/chip", "a/.hidden"):
         save(tmp_path, f"{name}.npy", SIGNAL)
+    (tmp_path / "README.md").write_text("Our rig")
     dataset = labelled.from_folder(tmp_path, None, 5000, "healthy")
     expected = [("healthy", "a"), ("chip", "a"), ("healthy", "b"), ("chip", "b")]
     assert [run[:2] for run in dataset.runs] == expected
@@ -113,6 +113,7 @@ def test_a_folder_starts_with_the_healthy_run_of_its_first_condition(tmp_path):
         ("healthy", SIGNAL, None, "give it with --rate"),
         ("healthy", SIGNAL.reshape(-1, 2), 5000, "choose one with --channel"),
         ("healthy", SIGNAL[:5000], 5000, "at least 12800"),
+        ("rig/a/healthy", SIGNAL, 5000, "lies too deep"),
         ("healthy", 0 * SIGNAL, 5000, "is constant"),
     ],
 )
