@@ -76,7 +76,7 @@ def main() -> None:
         path = Path(folder) / "a.vibz"
         header = ["M", "Matrix", "Relative error", "Decoder's estimate", "Bits, wire"]
         print_table(header, through_the_gateware(path))
-        header = ["Recording", "PRD", "`aedcst`", "`cs --recipe paper`", "`cs`"]
+        header = ["Recording", "PRD", "`aedcst --recipe paper`", "`cs --recipe paper`", "`cs`"]
         print_table(header, (at_equal_error(BY_NAME[name], path) for name in COMPARED))
 
 

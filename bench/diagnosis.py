@@ -9,7 +9,7 @@ from scipy import signal
 
 import vibzip
 from bench.output import print_table
-from bench.recordings import DATA, THE_TEN, Source
+from bench.recordings import DATA, THE_TEN, Source, split
 from bench.round_trip import round_trip
 from vibzip.host.diagnosis import Check, compare, envelope, planted_tones, spectrum
 
@@ -115,10 +115,10 @@ def worst_second(original: np.ndarray, decoded: np.ndarray, rate: int) -> np.nda
 
 def hand_held() -> Iterator[list[str]]:
     """Nearly all of its energy is moving gravity, which must not hide the vibration's error."""
-    samples = np.load(DATA / "iis3dwb/hand_held.npy").astype(np.float64)
+    training, samples = split(np.load(DATA / "iis3dwb/hand_held.npy").astype(np.float64))
     settings: dict[str, Any] = {"rate": HAND_HELD_RATE, "prd": HAND_HELD_PRD}
     for title, codec in CODECS.items():
-        options = prepare(codec, samples[: len(samples) // 5], **settings)
+        options = prepare(codec, training, **settings)
         bits, decoded = round_trip(samples, **settings, **options)
         worst = worst_second(samples, decoded, HAND_HELD_RATE)
         yield [title, *(f"{prd:.1f}" for prd in worst), f"{bits:.2f}"]

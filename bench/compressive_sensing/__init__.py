@@ -1,1 +1,1 @@
-"""The second paper's experiments. docs/compressive-sensing.md gives the method and the results."""
+"""The second paper's experiments. docs/cs-experiments.md gives their method and results."""
