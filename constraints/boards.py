@@ -71,7 +71,7 @@ class Board:
     engines: int
     """With `lanes`, the widest AE-DCST encoder that the multipliers allow."""
     encoders: int
-    """The most side by side that it has the logic for, and that keep to a level a cycle in all."""
+    """The most side by side that route, and that keep to a level a cycle in all."""
     tuned_lanes: int
     tuned_engines: int
     tuned_encoders: int

@@ -130,7 +130,8 @@ def widest_core(geometry: Geometry, board: Board, channels: int | None = None) -
     """
     if channels is not None:
         check_channels(channels)
-    for encoders in range(board.tuned_encoders if geometry.is_tuned else board.encoders, 1, -1):
+    most = board.tuned_encoders if geometry.transform == Transform.FOLDED else board.encoders
+    for encoders in range(most, 1, -1):
         if width := _fitting_core(geometry, board, channels or encoders, encoders):
             return width
     return Width(widest(geometry, board, channels))

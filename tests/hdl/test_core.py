@@ -50,6 +50,7 @@ def test_logarithms():
         (FOLDED, SMALL, 3, 3, 3),
         (FOLDED, SMALL, 8, 2, 8),
         (FOLDED, LARGE, None, 12, 12),
+        (mdct(1024), LARGE, None, 6, 6),
     ],
     ids=str,
 )

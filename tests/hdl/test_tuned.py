@@ -27,6 +27,8 @@ from vibzip.sim.verilator import run_bench
 
 UP5K, ECP5 = BOARDS["icebreaker"], BOARDS["ulx3s-25f"]
 
+SLOW_FOLDED = pytest.param(FOLDED, marks=pytest.mark.slow)
+
 
 @pytest.mark.parametrize("roomy", [False, True])
 def test_range_coder(roomy):
@@ -39,7 +41,7 @@ def test_encoder(geometry):
     run_bench(encoder, "tuned_encoder", geometry=geometry.to_bytes().hex())
 
 
-@pytest.mark.parametrize("geometry", [mdct(1024), FOLDED], ids=str)
+@pytest.mark.parametrize("geometry", [mdct(1024), SLOW_FOLDED], ids=str)
 def test_node_at_its_pins(geometry):
     design = SerialNode(usual_setup(geometry), widest(geometry, UP5K, channels=3), cycles=8)
     run_bench(design, "tuned_node", geometry=geometry.to_bytes().hex(), cycles=8, quiet_bytes=9000)
@@ -82,7 +84,9 @@ def test_streams_follow_each_other_on_one_compiled_node(geometry):
             check_compiled(pipe, capped(setup, channels, bits) if bits else setup, counts, lengths)
 
 
-@pytest.mark.parametrize("geometry", [*map(mdct, SQUARE_BLOCKS[Transform.MDCT]), FOLDED], ids=str)
+@pytest.mark.parametrize(
+    "geometry", [*map(mdct, SQUARE_BLOCKS[Transform.MDCT]), SLOW_FOLDED], ids=str
+)
 def test_the_cycles_that_build_reports_are_those_on_vibration(geometry):
     first, length = 4096, 12_288
     counts = hard_signals(first + length)["vibration"][:, None]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import vibzip
+from vibzip.host.live import recording
 from vibzip.host.live.doctor import doctor
 from vibzip.host.live.recording import record
 from vibzip.model import synthetic
@@ -20,7 +21,9 @@ def node():
 
 
 @pytest.mark.parametrize("options", [{}, {"codec": "raw"}, {"prd": 3}])
-def test_record(node, tmp_path, options):
+def test_record(node, tmp_path, options, monkeypatch):
+    # On a busy machine the simulated node runs far behind the clock.
+    monkeypatch.setattr(recording, "PATIENCE_SECONDS", 600)
     with node.serve_pty() as port:
         record(port, tmp_path / "x.vibz", duration=1.5, **options)
     with vibzip.open(tmp_path / "x.vibz") as reader:
