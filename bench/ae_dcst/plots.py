@@ -60,6 +60,7 @@ def accuracies(findings: Sequence[Findings], folder: Path) -> None:
             axes.set(ylabel="Accuracy, %")
             axes.grid(alpha=0.3)
         column[0].set_title(dataset.name, parse_math=False)
+        column[0].set_ylim(top=101)
         column[1].set(xlabel="Bits a sample", ylim=(mean(originals) - 5, mean(originals) + 0.5))
     output.save(output.legend_below(figure), folder / "ae-accuracy.png")
 
