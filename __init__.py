@@ -9,27 +9,27 @@ from typing import TYPE_CHECKING, Any
 from vibzip.model.errors import DeviceError, InputError, ToolError, VibzipError, VibzipWarning
 
 if TYPE_CHECKING:
+    from vibzip.host.container.info import Info
     from vibzip.host.decoding.reader import decode, open
     from vibzip.host.encoding import encode
     from vibzip.host.formats.reading import read
-    from vibzip.host.gateware.building import build
-    from vibzip.host.gateware.exporting import export
-    from vibzip.host.gateware.flashing import flash
     from vibzip.host.live.doctor import doctor
     from vibzip.host.live.recording import record
     from vibzip.host.model_file import load_model, save_model
     from vibzip.host.recording import Recording
     from vibzip.host.report import report
+    from vibzip.host.toolchain.building import build
+    from vibzip.host.toolchain.exporting import export
+    from vibzip.host.toolchain.flashing import flash
     from vibzip.host.training import train
-    from vibzip.host.vibz.info import Info
-    from vibzip.model.base import Model
+    from vibzip.model.codecs.base import Model
     from vibzip.model.metrics import metrics
 
 _HOMES = {
-    "Model": "model.base",
-    "Info": "host.vibz.info",
+    "Model": "model.codecs.base",
+    "Info": "host.container.info",
     "Recording": "host.recording",
-    "build": "host.gateware.building",
+    "build": "host.toolchain.building",
     "decode": "host.decoding.reader",
     "encode": "host.encoding",
     "load_model": "host.model_file",
@@ -40,8 +40,8 @@ _HOMES = {
     "report": "host.report",
     "record": "host.live.recording",
     "doctor": "host.live.doctor",
-    "export": "host.gateware.exporting",
-    "flash": "host.gateware.flashing",
+    "export": "host.toolchain.exporting",
+    "flash": "host.toolchain.flashing",
     "train": "host.training",
 }
 __all__ = [

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import vibzip
 from bench.gateware_cases import CODECS, Case, loaded, signals, trained
 from bench.output import print_table
-from vibzip.hdl.build import Build
-from vibzip.hdl.core import Core
-from vibzip.hdl.flow import Flow
+from vibzip.hdl.flow.build import Build
+from vibzip.hdl.flow.flow import Flow
 from vibzip.hdl.sizing import SHARERS, Width
+from vibzip.hdl.top.core import Core
 from vibzip.model.tuned.setup import Setup
-from vibzip.sim.compiled import compile_design
-from vibzip.sim.cores import run_core
+from vibzip.sim.runtime.compiled import compile_design
+from vibzip.sim.runtime.cores import run_core
 
 MACS_A_SAMPLE = {"paper": 5663 / 80, "aedcst": 5663 / 80, "cs": CODECS["cs"]["measurements"]}
 """Of the codecs that have a MAC array. Both `aedcst` go by the first paper's count."""

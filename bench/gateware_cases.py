@@ -8,11 +8,11 @@ import numpy as np
 import vibzip
 from bench.recordings import BY_NAME
 from vibzip.constraints.boards import BOARDS, Board
-from vibzip.hdl.build import plan
+from vibzip.hdl.flow.build import plan
 from vibzip.hdl.sizing import Width
-from vibzip.model.base import Model
-from vibzip.model.scaling import to_counts
-from vibzip.model.tuned.models import Tuned
+from vibzip.model.codecs.base import Model
+from vibzip.model.format1.models import Tuned
+from vibzip.model.stream.scaling import to_counts
 from vibzip.model.tuned.setup import Setup
 
 CODECS: dict[str, dict[str, Any]] = {

@@ -1,4 +1,4 @@
-"""Prints model/tuned/odds.py, the odds for `encode` with no model, from synthetic machines."""
+"""Prints model/format1/odds.py, the odds for `encode` with no model, from synthetic machines."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from scipy import signal
 
 from vibzip.host.training.fitting import Stretch, blended_odds, levels
 from vibzip.model import synthetic
-from vibzip.model.tuned import generic, layout, tables
+from vibzip.model.format1 import generic, layout, tables
 from vibzip.model.tuned.tally import tally
 
 MACHINES = 24

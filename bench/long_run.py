@@ -23,12 +23,14 @@ import numpy as np
 
 import vibzip
 from vibzip.host.live.recording import record
-from vibzip.model import node, packets, segments, serialised, synthetic
-from vibzip.model.binary_scaling import BinaryScaling
-from vibzip.model.reports import TIMED_SAMPLES
-from vibzip.model.sensors import SENSORS
-from vibzip.model.station import Station
-from vibzip.model.tuned import generic
+from vibzip.model import synthetic
+from vibzip.model.codecs import serialised
+from vibzip.model.format1 import generic
+from vibzip.model.sensors.reports import TIMED_SAMPLES
+from vibzip.model.sensors.sensors import SENSORS
+from vibzip.model.sensors.station import Station
+from vibzip.model.stream import node, packets, segments
+from vibzip.model.stream.binary_scaling import BinaryScaling
 from vibzip.model.tuned.encoder import Encoder
 from vibzip.model.tuned.setup import Setup
 

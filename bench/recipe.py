@@ -9,7 +9,7 @@ from bench.recordings import THE_TEN, Source
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.training.aedcst import fit, fixed_point_cost, to_model, tune_phi
 from vibzip.host.training.blocks import TrainingSet
-from vibzip.model.aedcst import BLOCK
+from vibzip.model.codecs.aedcst import BLOCK
 
 
 def measure(source: Source, folder: Path) -> list[str]:

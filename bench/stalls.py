@@ -12,9 +12,9 @@ from amaranth.lib.wiring import Out
 
 from bench.gateware_cases import Case, loaded, signals
 from bench.output import print_table
-from vibzip.hdl.core import Core
-from vibzip.sim.compiled import Simulation, compile_design
-from vibzip.sim.cores import run_core
+from vibzip.hdl.top.core import Core
+from vibzip.sim.runtime.compiled import Simulation, compile_design
+from vibzip.sim.runtime.cores import run_core
 
 _BRIEF = "brief operations"
 _LONG = "receive", "scan", "transform", "measure", "normalise", "search", "choose"

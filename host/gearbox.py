@@ -4,8 +4,8 @@ from vibzip.host.recording import Recording
 from vibzip.host.training import aedcst, cs
 from vibzip.host.training.blocks import TrainingSet
 from vibzip.model import synthetic
-from vibzip.model.aedcst import BLOCK
-from vibzip.model.base import MatrixModel
+from vibzip.model.codecs.aedcst import BLOCK
+from vibzip.model.codecs.base import MatrixModel
 
 _SECONDS = 3
 

@@ -2,12 +2,12 @@
 
 import os
 
+from vibzip.host.container import container
+from vibzip.host.container.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
 from vibzip.host.output import PathLike, replacing, require_no_recording
-from vibzip.host.vibz import container
-from vibzip.host.vibz.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
-from vibzip.model.base import Model
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.serialised import BUILT_IN, from_bytes, to_bytes
 from vibzip.model.errors import InputError
-from vibzip.model.serialised import BUILT_IN, from_bytes, to_bytes
 
 
 def save_model(model: Model, path: PathLike) -> None:

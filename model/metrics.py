@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vibzip.model.errors import InputError
-from vibzip.model.native import summing
-from vibzip.model.scaling import as_floats
+from vibzip.model.jit.native import summing
+from vibzip.model.stream.scaling import as_floats
 
 PAPER_SAMPLE_BITS = 32
 """The paper never says what a raw sample counts for; its figures fit 32 bits."""

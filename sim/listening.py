@@ -4,14 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vibzip.model import packets, raw
-from vibzip.model.binary_scaling import BinaryScaling
-from vibzip.model.commands import SEQUENCES, Acknowledgement, Command
-from vibzip.model.packets import KIND_MASK, Kind
-from vibzip.model.reports import REPORT_BYTES, Fault, Report
-from vibzip.model.segments import Assembler, Segment
-from vibzip.model.sensors import AXES
-from vibzip.model.station import Station
+from vibzip.model.codecs import raw
+from vibzip.model.sensors.reports import REPORT_BYTES, Fault, Report
+from vibzip.model.sensors.sensors import AXES
+from vibzip.model.sensors.station import Station
+from vibzip.model.stream import packets
+from vibzip.model.stream.binary_scaling import BinaryScaling
+from vibzip.model.stream.commands import SEQUENCES, Acknowledgement, Command
+from vibzip.model.stream.packets import KIND_MASK, Kind
+from vibzip.model.stream.segments import Assembler, Segment
 
 NOTE = BinaryScaling().to_bytes()
 

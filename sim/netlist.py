@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from vibzip.constraints.boards import Board
-from vibzip.hdl import synthesis
-from vibzip.hdl.dsp_check import require_registered_dsps, top_cells
-from vibzip.hdl.tools import convert, yosys_share
+from vibzip.hdl.flow import synthesis
+from vibzip.hdl.flow.dsp_check import require_registered_dsps, top_cells
+from vibzip.hdl.flow.tools import convert, yosys_share
 from vibzip.model.errors import ToolError
 from vibzip.sim.verilator import run_sources
 

@@ -19,7 +19,7 @@ from amaranth.hdl._ast import Assign, Concat, Operator, SignalDict, Slice, Switc
 from amaranth.hdl._mem import MemoryInstance
 
 from vibzip import hdl
-from vibzip.hdl.tools import convert
+from vibzip.hdl.flow.tools import convert
 
 HDL = Path(hdl.__file__).parent
 # Yosys finds the bits that are constant. Verilator does not count signals whose names are hidden.

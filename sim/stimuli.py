@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from vibzip.model import dcst, signs, synthetic
-from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.model.base import MatrixModel
-from vibzip.model.blank import blank_model
-from vibzip.model.cs import matrix_fields
-from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, WORD_MIN, largest_sum
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.scaling import to_counts
-from vibzip.model.tanh import tanh
-from vibzip.model.weights import THETA, starting_weights, to_integers
+from vibzip.model import synthetic
+from vibzip.model.codecs.aedcst import BLOCK, LATENT
+from vibzip.model.codecs.base import MatrixModel
+from vibzip.model.codecs.blank import blank_model
+from vibzip.model.codecs.cs import matrix_fields
+from vibzip.model.codecs.weights import THETA, starting_weights, to_integers
+from vibzip.model.dsp import dcst, signs
+from vibzip.model.dsp.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS, WORD_MAX, WORD_MIN, largest_sum
+from vibzip.model.dsp.tanh import tanh
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.scaling import to_counts
 
 AEDCST = Geometry(Transform.AEDCST, BLOCK, LATENT)
 _USUAL_SEED = 0xACE1

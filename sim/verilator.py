@@ -20,10 +20,10 @@ from unittest import mock
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from vibzip.hdl.tools import convert
+from vibzip.hdl.flow.tools import convert
 from vibzip.model.errors import ToolError
-from vibzip.sim.compiled import cache_folder
 from vibzip.sim.probes import Probed
+from vibzip.sim.runtime.compiled import cache_folder
 from vibzip.sim.stimuli import SETTINGS
 
 OLDEST = (5, 36)

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from vibzip.host.cli import grammar
-from vibzip.host.vibz import container
-from vibzip.host.vibz.stored import Coded
-from vibzip.model import node, packets, raw, rle, synthetic
-from vibzip.model.binary_scaling import to_binary_counts
-from vibzip.model.scaling import Scaling
-from vibzip.model.segments import Assembler, Packed
+from vibzip.host.container import container
+from vibzip.host.container.stored import Coded
+from vibzip.model import synthetic
+from vibzip.model.codecs import raw, rle
+from vibzip.model.stream import node, packets
+from vibzip.model.stream.binary_scaling import to_binary_counts
+from vibzip.model.stream.scaling import Scaling
+from vibzip.model.stream.segments import Assembler, Packed
 from vibzip.sim.stimuli import AEDCST
 
 ROOT = Path(__file__).parents[1]
@@ -111,7 +113,9 @@ def test_every_path_that_is_named_exists(page):
 
 
 def test_a_planted_path_is_caught():
-    text = "`hdl/tanh.py`, `hdl/gone`, `gone/`, `tanh.py`, `in/s`\n\n    pytest tests/gone.py -k x"
+    text = (
+        "`hdl/dsp/tanh.py`, `hdl/gone`, `gone/`, `tanh.py`, `in/s`\n\n    pytest tests/gone.py -k x"
+    )
     assert missing_paths(text) == ["hdl/gone", "gone/", "tanh.py", "tests/gone.py"]
 
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = ["model", "constraints", "hdl", "sim", "host"]
 """Each may import those before it. The API in the root comes after them all."""
 NOT_INSTALLED = {"bench", "tests"}
-NETWORK = "vibzip.model.network"
+NETWORK = "vibzip.model.codecs.network"
 
 
 class Import(NamedTuple):
@@ -104,12 +104,12 @@ def test_every_folder_of_code_is_installed():
 SOUND = {
     "__init__.py": "if TYPE_CHECKING:\n    from vibzip.host.reader import decode",
     "model/codec.py": "import numpy",
-    "model/network.py": "import torch",
+    "model/codecs/network.py": "import torch",
     "sim/__init__.py": "",
-    "sim/board.py": "from vibzip.model import codec",
+    "sim/runtime/board.py": "from vibzip.model import codec",
     "host/__init__.py": "",
     "host/reader.py": "from vibzip.host import files",
-    "host/files.py": "import vibzip.sim.board\ndef later():\n    import vibzip.host.reader",
+    "host/files.py": "import vibzip.sim.runtime.board\ndef later():\n    import vibzip.host.reader",
     "host/cli/verbs.py": "import vibzip",
 }
 
@@ -117,15 +117,15 @@ SOUND = {
 @pytest.mark.parametrize(
     ("path", "planted", "fault"),
     [
-        ("sim/board.py", "import vibzip.host.files", "later layer"),
-        ("sim/board.py", "def run():\n    from vibzip import host", "later layer"),
-        ("sim/board.py", "if TYPE_CHECKING:\n    from ..host import reader", "later layer"),
+        ("sim/runtime/board.py", "import vibzip.host.files", "later layer"),
+        ("sim/runtime/board.py", "def run():\n    from vibzip import host", "later layer"),
+        ("sim/runtime/board.py", "if TYPE_CHECKING:\n    from ..host import reader", "later layer"),
         ("model/codec.py", "from vibzip import decode", "later layer"),
         ("host/reader.py", "from bench.peers import SZ3", "not installed"),
         ("host/reader.py", "from vibzip.tests.conftest import model", "not installed"),
         ("model/codec.py", "def train():\n    from torch import nn", "too heavy"),
-        ("model/codec.py", "from vibzip.model import network", "too heavy"),
-        ("model/network.py", "from amaranth.lib import wiring", "too heavy"),
+        ("model/codec.py", "from vibzip.model.codecs import network", "too heavy"),
+        ("model/codecs/network.py", "from amaranth.lib import wiring", "too heavy"),
         ("host/files.py", "from vibzip.host.reader import decode", "a cycle"),
     ],
 )

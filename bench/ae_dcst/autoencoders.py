@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from bench.ae_dcst.network import Network, dense
-from vibzip.model.aedcst import BLOCK
-from vibzip.model.network import ETA, sparsity_penalty
-from vibzip.model.weights import HIDDEN_RMS, jpeg_scales, principal_axes
+from vibzip.model.codecs.aedcst import BLOCK
+from vibzip.model.codecs.network import ETA, sparsity_penalty
+from vibzip.model.codecs.weights import HIDDEN_RMS, jpeg_scales, principal_axes
 
 HIDDEN, CODE = 64, 48
 _NOISE_SHARE = 0.01

@@ -12,10 +12,10 @@ from torch import Tensor
 
 import vibzip
 from bench.ae_dcst.network import Network, tensor, trained
-from vibzip.host import hybrid
-from vibzip.model.aedcst import BLOCK, AeDcst
-from vibzip.model.blocks import to_blocks
-from vibzip.model.fixed import WORD_MAX
+from vibzip.host.codecs import hybrid
+from vibzip.model.codecs.aedcst import BLOCK, AeDcst
+from vibzip.model.dsp.blocks import to_blocks
+from vibzip.model.dsp.fixed import WORD_MAX
 from vibzip.model.tuned.setup import PRDS
 
 _START_WINDOWS = 20_000

@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.ae_dcst.methods import AEDCST, MDCT, PAPERS
 from bench.ae_dcst.transforms import dcst_macs
-from vibzip.model.tuned import generic
-from vibzip.model.tuned.models import Tuned
+from vibzip.model.format1 import generic
+from vibzip.model.format1.models import Tuned
 
 _MDCT_BLOCK = 1024
 

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from bench.ae_dcst.network import Network, tensor
 from bench.ae_dcst.transforms import dcst_macs, dct_macs
-from vibzip.model import dcst
-from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.model.network import AEDCST
-from vibzip.model.weights import starting_weights, starting_zeros
+from vibzip.model.codecs.aedcst import BLOCK, LATENT
+from vibzip.model.codecs.network import AEDCST
+from vibzip.model.codecs.weights import starting_weights, starting_zeros
+from vibzip.model.dsp import dcst
 
 
 class Proposed(AEDCST, Network):

@@ -7,8 +7,8 @@ from scipy.linalg import hadamard
 from torch import Tensor, nn
 
 from bench.ae_dcst.network import Network, dense, tensor
-from vibzip.model import dcst
-from vibzip.model.weights import JPEG_LUMINANCE
+from vibzip.model.codecs.weights import JPEG_LUMINANCE
+from vibzip.model.dsp import dcst
 
 _KEPT = 38
 """Of 64: the paper's "top sixty percent"."""

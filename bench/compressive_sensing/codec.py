@@ -7,11 +7,11 @@ import numpy as np
 
 from bench import output
 from bench.compressive_sensing.signals import BEARINGS, BLOCK, load, matrices, relative_error
-from vibzip.host.sparse.bases import dct
-from vibzip.host.sparse.design import Design, fit, recover
-from vibzip.host.sparse.ksvd import ksvd
-from vibzip.host.sparse.lap_cbcs import lap_cbcs, learn_prior
-from vibzip.host.sparse.recovery import Recovery, energy
+from vibzip.host.codecs.sparse.bases import dct
+from vibzip.host.codecs.sparse.design import Design, fit, recover
+from vibzip.host.codecs.sparse.ksvd import ksvd
+from vibzip.host.codecs.sparse.lap_cbcs import lap_cbcs, learn_prior
+from vibzip.host.codecs.sparse.recovery import Recovery, energy
 
 _SEEDS = 10
 _STEP = 1 / 32

@@ -19,7 +19,7 @@ from bench import output
 from bench.compressive_sensing.methods import PAPER, PROPOSED, Method
 from bench.compressive_sensing.signals import BLOCK, Training, matrices
 from bench.labelled import Dataset, cwru, spectraquest
-from vibzip.host.sparse.bases import wavelet_packet
+from vibzip.host.codecs.sparse.bases import wavelet_packet
 
 _EXAMPLE = 6 * BLOCK
 """Samples that make one example: whole blocks, near the paper's 200."""

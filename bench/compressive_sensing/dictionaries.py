@@ -16,9 +16,9 @@ from bench.compressive_sensing.signals import (
     psnr,
     relative_error,
 )
-from vibzip.host.sparse.design import Prior, default_sparsity, learn_dictionary, recover
-from vibzip.host.sparse.ksvd import STARTS
-from vibzip.host.sparse.omp import omp
+from vibzip.host.codecs.sparse.design import Prior, default_sparsity, learn_dictionary, recover
+from vibzip.host.codecs.sparse.ksvd import STARTS
+from vibzip.host.codecs.sparse.omp import omp
 
 Measure = Callable[[np.ndarray, np.ndarray], float]
 

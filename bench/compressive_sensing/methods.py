@@ -11,9 +11,9 @@ from scipy.optimize import linprog
 from sklearn.linear_model import ARDRegression, Lasso, orthogonal_mp
 
 from bench.compressive_sensing.signals import BLOCK, Training, relative_error
-from vibzip.host.sparse.bases import BASES
-from vibzip.host.sparse.design import recover
-from vibzip.host.sparse.lap_cbcs import lap_cbcs
+from vibzip.host.codecs.sparse.bases import BASES
+from vibzip.host.codecs.sparse.design import recover
+from vibzip.host.codecs.sparse.lap_cbcs import lap_cbcs
 
 Recover = Callable[[np.ndarray], np.ndarray]
 """From measurements (blocks, M) to blocks (blocks, N)."""

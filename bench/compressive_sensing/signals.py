@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.recordings import BY_NAME
-from vibzip.host.sparse.design import Prior, gaussian_matrix, learn_dictionary
+from vibzip.host.codecs.sparse.design import Prior, gaussian_matrix, learn_dictionary
 
 BLOCK = 32
 TRAINING_BLOCKS = 200

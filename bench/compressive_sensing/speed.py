@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from bench import output
 from bench.compressive_sensing.methods import PAPER, PROPOSED, Method, matching_pursuit
 from bench.compressive_sensing.signals import BLOCK, RATIOS, load, matrices, relative_error
-from vibzip.host.sparse.design import default_sparsity, fit
-from vibzip.host.sparse.ksvd import ITERATIONS, ksvd
-from vibzip.host.sparse.omp import omp
+from vibzip.host.codecs.sparse.design import default_sparsity, fit
+from vibzip.host.codecs.sparse.ksvd import ITERATIONS, ksvd
+from vibzip.host.codecs.sparse.omp import omp
 
 _RECORDING = "CWRU 3005"
 _ATOMS = 50

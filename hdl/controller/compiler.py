@@ -29,7 +29,7 @@ from vibzip.hdl.controller.expressions import Reader
 from vibzip.hdl.controller.instructions import OPERATION_BITS, CompileError, Program, wrapped
 from vibzip.hdl.controller.optimiser import finish, inline, optimise
 from vibzip.hdl.controller.statements import Translator
-from vibzip.model.native import plain
+from vibzip.model.jit.native import plain
 
 Function = Callable[..., Any]
 

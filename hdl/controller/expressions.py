@@ -13,7 +13,7 @@ from vibzip.hdl.controller import trees
 from vibzip.hdl.controller.code import Routine, Variable, Word
 from vibzip.hdl.controller.instructions import BITS, DATA_WORDS, CompileError, Op, Sign, wrapped
 from vibzip.hdl.controller.trees import Call, Element, Named, Product, Tree, binary, choice
-from vibzip.model.native import plain
+from vibzip.model.jit.native import plain
 
 NODE, WORDS = "node", "node.words"
 _OPERATORS = {

@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 
 from vibzip.hdl.controller import instructions as isa
 from vibzip.hdl.controller.instructions import BITS, Op, Program
-from vibzip.hdl.logic import register
-from vibzip.hdl.memory import ram
-from vibzip.hdl.streams import WORD, sink
+from vibzip.hdl.lib.logic import register
+from vibzip.hdl.lib.memory import ram
+from vibzip.hdl.lib.streams import WORD, sink
 
 LOADED_WORD = data.StructLayout({"word": WORD, "row": isa.ADDRESS_BITS})
 _BLOCK = 256

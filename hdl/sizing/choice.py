@@ -13,8 +13,8 @@ from vibzip.hdl.sizing.memories import (
 )
 from vibzip.hdl.sizing.size import USUAL_CHANNELS, Size, Width, check_channels
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
-from vibzip.model.packets import MAX_CHANNELS
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.stream.packets import MAX_CHANNELS
 
 _MOST_LANES = 27
 """The longest chain whose timing is checked. A larger device gets more encoders instead."""

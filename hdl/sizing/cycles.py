@@ -1,7 +1,7 @@
 """How long the work takes, at a given size."""
 
 from vibzip.hdl.sizing.size import Size
-from vibzip.model.geometry import Geometry, Transform
+from vibzip.model.stream.geometry import Geometry, Transform
 
 _FEEDBACK_CYCLES = 3
 """Beside one for each lane, from reading a row's partial sum to being able to read its update."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from vibzip.constraints.boards import Board
 from vibzip.hdl.sizing.cycles import pass_cycles
 from vibzip.hdl.sizing.size import Size, Width
-from vibzip.model.dct4 import FRACTION_BITS, TWIDDLE_BITS
-from vibzip.model.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.segments import CRC_BYTES
-from vibzip.model.tuned import models
-from vibzip.model.tuned.layout import MEAN_BITS, TABLE_SIZE, window
+from vibzip.model.dsp.dct4 import FRACTION_BITS, TWIDDLE_BITS
+from vibzip.model.dsp.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS
+from vibzip.model.format1 import models
+from vibzip.model.format1.layout import MEAN_BITS, TABLE_SIZE, window
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.segments import CRC_BYTES
 from vibzip.model.tuned.machine import SLOTS, work_words
 from vibzip.model.tuned.setup import region_bits
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.packets import MAX_CHANNELS
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.packets import MAX_CHANNELS
 
 USUAL_CHANNELS = 3
 SHARERS = 4

@@ -6,7 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.model.tuned.layout import (
+from vibzip.model.format1.layout import (
     CONTEXTS,
     FIRST_NEIGHBOURS,
     MAGNITUDE_BITS,

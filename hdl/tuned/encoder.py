@@ -8,12 +8,12 @@ from amaranth.lib import wiring
 
 from vibzip.hdl.controller import Controller, compile_program
 from vibzip.hdl.controller.instructions import Program
-from vibzip.hdl.framer import Framer, encoder_ports
-from vibzip.hdl.logic import any_of, at_most
-from vibzip.hdl.memory import single_port
+from vibzip.hdl.lib.logic import any_of, at_most
+from vibzip.hdl.lib.memory import single_port
+from vibzip.hdl.lib.streams import chain, fires, writes_to
+from vibzip.hdl.link.framer import Framer, encoder_ports
 from vibzip.hdl.sizing import Size
 from vibzip.hdl.sizing.memories import tuned_memories
-from vibzip.hdl.streams import chain, fires, writes_to
 from vibzip.hdl.tuned.energy import Energy
 from vibzip.hdl.tuned.intake import Intake
 from vibzip.hdl.tuned.logarithms import Logarithms
@@ -22,12 +22,12 @@ from vibzip.hdl.tuned.sweeper import Sweeper
 from vibzip.hdl.tuned.transformer import BORROWING_PORTS, Transformer
 from vibzip.hdl.tuned.trellis import Trellis
 from vibzip.hdl.tuned.unit import Operation, Unit, lengths
-from vibzip.model.geometry import Transform
-from vibzip.model.parameters import Table
+from vibzip.model.format1.layout import SHORTEST_BITS
+from vibzip.model.stream.geometry import Transform
+from vibzip.model.stream.parameters import Table
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.encoder import first_words
 from vibzip.model.tuned.firmware import program
-from vibzip.model.tuned.layout import SHORTEST_BITS
 from vibzip.model.tuned.setup import Setup, region_bits
 
 

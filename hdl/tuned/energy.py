@@ -6,11 +6,11 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from vibzip.hdl.logic import select
-from vibzip.hdl.multiplier import LATENCY, multiply_add
-from vibzip.hdl.streams import WORD
+from vibzip.hdl.lib.logic import select
+from vibzip.hdl.lib.multiplier import LATENCY, multiply_add
+from vibzip.hdl.lib.streams import WORD
 from vibzip.hdl.tuned.unit import Unit
-from vibzip.model.fixed import WORD_BITS
+from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.frames import ENERGY_BITS, OCTAVE
 

@@ -7,12 +7,12 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
-from vibzip.hdl.logic import register, select
-from vibzip.hdl.multiplier import LATENCY, SUM, multiply_add
-from vibzip.hdl.streams import WORD, source
+from vibzip.hdl.lib.logic import register, select
+from vibzip.hdl.lib.multiplier import LATENCY, SUM, multiply_add
+from vibzip.hdl.lib.streams import WORD, source
 from vibzip.hdl.tuned.unit import lengths
-from vibzip.model.fixed import WORD_BITS
-from vibzip.model.tuned.layout import SHORTEST_BITS, WINDOW_BITS, window
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.format1.layout import SHORTEST_BITS, WINDOW_BITS, window
 from vibzip.model.tuned.transforms import OPEN_END, OPEN_START
 
 

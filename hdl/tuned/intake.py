@@ -5,14 +5,14 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.logic import count, register, select
-from vibzip.hdl.memory import single_port
-from vibzip.hdl.streams import SAMPLE, WORD, fires, sink
+from vibzip.hdl.lib.logic import count, register, select
+from vibzip.hdl.lib.memory import single_port
+from vibzip.hdl.lib.streams import SAMPLE, WORD, fires, sink
 from vibzip.hdl.tuned.unit import Unit, lengths
-from vibzip.model.fixed import WORD_BITS
-from vibzip.model.segments import LENGTH_BYTES
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.format1.layout import BASELINE_BITS, GAINS, SHORTEST_BITS, UNITY_GAIN
+from vibzip.model.stream.segments import LENGTH_BYTES
 from vibzip.model.tuned import frames
-from vibzip.model.tuned.layout import BASELINE_BITS, GAINS, SHORTEST_BITS, UNITY_GAIN
 
 LEVELLING_CYCLES = 2
 

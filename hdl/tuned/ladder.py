@@ -7,13 +7,13 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
-from vibzip.hdl.logic import lookup
-from vibzip.hdl.memory import ram
-from vibzip.hdl.streams import PARAMETER, fires, sink, source, writes_to
-from vibzip.model.native import plain
-from vibzip.model.parameters import Table
-from vibzip.model.tuned.contexts import plain_bits
-from vibzip.model.tuned.layout import CONTEXTS, COST_BITS, PROBABILITY_BITS, RUNGS
+from vibzip.hdl.lib.logic import lookup
+from vibzip.hdl.lib.memory import ram
+from vibzip.hdl.lib.streams import PARAMETER, fires, sink, source, writes_to
+from vibzip.model.format1.contexts import plain_bits
+from vibzip.model.format1.layout import CONTEXTS, COST_BITS, PROBABILITY_BITS, RUNGS
+from vibzip.model.jit.native import plain
+from vibzip.model.stream.parameters import Table
 
 LEVEL_BITS = 14
 """A coefficient is under 2^15 and a scale at most 15 · 2^11, so there are under 30,720 steps."""

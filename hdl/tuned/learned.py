@@ -5,11 +5,10 @@ from typing import Any
 from amaranth import Module, Signal, signed
 from amaranth.lib import fifo, memory, wiring
 
-from vibzip.hdl.dcst import Dcst
-from vibzip.hdl.logic import count, select
-from vibzip.hdl.mac_array import MacArray
-from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import (
+from vibzip.hdl.dsp.dcst import Dcst
+from vibzip.hdl.dsp.mac_array import MacArray
+from vibzip.hdl.lib.logic import count, select
+from vibzip.hdl.lib.streams import (
     PARAMETER,
     SAMPLE,
     WORD,
@@ -20,8 +19,9 @@ from vibzip.hdl.streams import (
     source,
     take_turns,
 )
-from vibzip.model.aedcst import LATENT
-from vibzip.model.tuned.models import SHIFTS, WEIGHT_BITS, Folded
+from vibzip.hdl.sizing import Size
+from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.format1.models import SHIFTS, WEIGHT_BITS, Folded
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
 
 _BLOCKS_UNDER_WAY = 8

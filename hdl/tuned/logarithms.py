@@ -5,10 +5,10 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 from amaranth.utils import exact_log2
 
-from vibzip.hdl.logic import at_most, lookup, register, select
+from vibzip.hdl.lib.logic import at_most, lookup, register, select
 from vibzip.hdl.tuned.unit import Unit
-from vibzip.model.fixed import WORD_BITS
-from vibzip.model.native import plain
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.jit.native import plain
 from vibzip.model.tuned.firmware.logarithms import LARGEST_POWER, bend, log, power, straighten
 from vibzip.model.tuned.frames import OCTAVE
 

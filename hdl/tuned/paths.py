@@ -6,8 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.model.native import plain
-from vibzip.model.tuned.layout import COST_BITS, successor
+from vibzip.model.format1.layout import COST_BITS, successor
+from vibzip.model.jit.native import plain
 from vibzip.model.tuned.trellis import DISTORTIONS
 
 DEAREST_BRANCH = int(DISTORTIONS.max()) + (1 << COST_BITS) - 1

@@ -7,13 +7,13 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import Out
 
-from vibzip.hdl.logic import select
-from vibzip.hdl.multiplier import LATENCY, multiply_add
-from vibzip.hdl.streams import PARAMETER, PIECE, sink, source
+from vibzip.hdl.lib.logic import select
+from vibzip.hdl.lib.multiplier import LATENCY, multiply_add
+from vibzip.hdl.lib.streams import PARAMETER, PIECE, sink, source
 from vibzip.hdl.tuned.ladder import LEVEL, Ladder
 from vibzip.hdl.tuned.unit import Unit
+from vibzip.model.format1.layout import COST_BITS, PROBABILITY_BITS
 from vibzip.model.tuned import range_coder
-from vibzip.model.tuned.layout import COST_BITS, PROBABILITY_BITS
 from vibzip.model.tuned.range_coder import CLOSES, LOW_BITS, MUTED, RANGE_BITS
 
 _QUEUE = 16

@@ -5,11 +5,11 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl.logic import register, select
-from vibzip.hdl.streams import WORD
+from vibzip.hdl.lib.logic import register, select
+from vibzip.hdl.lib.streams import WORD
 from vibzip.hdl.tuned.intake import LEVELLING_CYCLES
 from vibzip.hdl.tuned.unit import Unit, absolute, length_of, lengths, work_port
-from vibzip.model.fixed import WORD_BITS
+from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.tuned import frames
 
 

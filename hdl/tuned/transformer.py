@@ -6,16 +6,16 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from vibzip.hdl.dct4 import Dct4
-from vibzip.hdl.logic import select
+from vibzip.hdl.dsp.dct4 import Dct4
+from vibzip.hdl.lib.logic import select
+from vibzip.hdl.lib.streams import PARAMETER, SAMPLE, WORD, fires, sink, source
 from vibzip.hdl.sizing import Size
-from vibzip.hdl.streams import PARAMETER, SAMPLE, WORD, fires, sink, source
 from vibzip.hdl.tuned.fold import Fold
 from vibzip.hdl.tuned.learned import Learned
 from vibzip.hdl.tuned.unit import Unit, lengths, work_port
+from vibzip.model.format1.models import Folded, Tuned
 from vibzip.model.tuned import transforms
 from vibzip.model.tuned.machine import COEFFICIENTS
-from vibzip.model.tuned.models import Folded, Tuned
 
 BORROWING_PORTS = {"folded": source(SAMPLE), "transformed": sink(WORD)}
 

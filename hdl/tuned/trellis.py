@@ -7,18 +7,18 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib.wiring import In
 from amaranth.utils import exact_log2
 
-from vibzip.hdl.logic import lookup, select
-from vibzip.hdl.memory import ram
-from vibzip.hdl.multiplier import multiply_add
-from vibzip.hdl.streams import PARAMETER, sink, source
+from vibzip.hdl.lib.logic import lookup, select
+from vibzip.hdl.lib.memory import ram
+from vibzip.hdl.lib.multiplier import multiply_add
+from vibzip.hdl.lib.streams import PARAMETER, sink, source
 from vibzip.hdl.tuned.contexts import Contexts
 from vibzip.hdl.tuned.ladder import LEVEL, LEVEL_BITS
 from vibzip.hdl.tuned.paths import Paths, successors
 from vibzip.hdl.tuned.unit import Unit, absolute, length_of, lengths, work_port
-from vibzip.model.fixed import WORD_BITS
-from vibzip.model.parameters import PRIOR_PAGES, Table
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.format1.layout import COST_BITS, MAGNITUDE_BITS, MEAN_BITS, STEP_BITS
+from vibzip.model.stream.parameters import PRIOR_PAGES, Table
 from vibzip.model.tuned import trellis
-from vibzip.model.tuned.layout import COST_BITS, MAGNITUDE_BITS, MEAN_BITS, STEP_BITS
 from vibzip.model.tuned.machine import COEFFICIENTS, ERRORS, SCALES
 from vibzip.model.tuned.trellis import DISTORTIONS, FRACTION_BITS, HABITS_PLACE
 

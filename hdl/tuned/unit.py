@@ -8,7 +8,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from vibzip.hdl.controller.instructions import BITS
-from vibzip.hdl.streams import WORD
+from vibzip.hdl.lib.streams import WORD
 
 Operation = Callable[..., Any]
 

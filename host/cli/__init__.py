@@ -55,7 +55,7 @@ def console() -> NoReturn:
 def _run(arguments: Namespace) -> Result:
     # These bring numpy, so they come only now, and help and usage errors are instant.
     from vibzip.host.cli import board_verbs, file_verbs
-    from vibzip.model.native import on_compiling
+    from vibzip.model.jit.native import on_compiling
 
     verbs = {verb.__name__: verb for verb in (*file_verbs.VERBS, *board_verbs.VERBS)}
     with (

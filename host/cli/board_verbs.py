@@ -15,8 +15,8 @@ from vibzip.host import model_file, progress
 from vibzip.host.cli.grammar import given
 from vibzip.host.cli.result import Result
 from vibzip.host.recording import required_rate
-from vibzip.model import sensors
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.sensors import sensors
 
 _QUALITY = "model", "codec", "prd", "bitrate", "packet"
 
@@ -61,7 +61,7 @@ def doctor(arguments: Namespace) -> Result:
 
 
 def node(arguments: Namespace) -> Result:
-    from vibzip.sim.virtual_node import VirtualNode  # Amaranth is slow to import
+    from vibzip.sim.runtime.virtual_node import VirtualNode  # Amaranth is slow to import
 
     if arguments.duration is not None and not 0 < arguments.duration < math.inf:
         raise InputError("--duration must be a number of seconds, above zero")

@@ -7,6 +7,7 @@ import vibzip
 from vibzip.host import model_file
 from vibzip.host.cli.grammar import given
 from vibzip.host.cli.result import Result
+from vibzip.host.container import summary
 from vibzip.host.decoding.bursts import read_bursts
 from vibzip.host.decoding.reader import Reader
 from vibzip.host.formats.describing import describe_recording
@@ -14,11 +15,10 @@ from vibzip.host.formats.extensions import is_recording
 from vibzip.host.formats.writing import write
 from vibzip.host.output import require_distinct, require_no_recording
 from vibzip.host.recording import Recording
-from vibzip.host.vibz import summary
-from vibzip.model import serialised
-from vibzip.model.base import MatrixModel
+from vibzip.model.codecs import serialised
+from vibzip.model.codecs.base import MatrixModel
 from vibzip.model.errors import InputError
-from vibzip.model.tuned.models import Tuned
+from vibzip.model.format1.models import Tuned
 
 
 def demo(arguments: Namespace) -> Result:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from vibzip.constraints.boards import BOARDS
 from vibzip.model.errors import InputError
-from vibzip.model.sensors import SENSORS
+from vibzip.model.sensors.sensors import SENSORS
 
 _RECORDING = "CSV, text, WAV, MAT, NumPy, HDF5, Parquet, TDMS, UFF 58 or LVM"
 _Verb = Callable[[str, str, str], ArgumentParser]

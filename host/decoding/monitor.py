@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vibzip.host.reconstruction import Verdict, is_unlike_training, novelty
-from vibzip.host.vibz.info import Estimate
-from vibzip.host.vibz.stored import Head
-from vibzip.model.base import Model
-from vibzip.model.cs import Projection
+from vibzip.host.codecs.reconstruction import Verdict, is_unlike_training, novelty
+from vibzip.host.container.info import Estimate
+from vibzip.host.container.stored import Head
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.cs import Projection
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import percent_rms
 

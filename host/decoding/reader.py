@@ -10,20 +10,20 @@ from typing import Self
 import numpy as np
 
 from vibzip.host import model_file, threads
+from vibzip.host.codecs.reconstruction import Verdict
+from vibzip.host.container import container
+from vibzip.host.container.capture import store_capture
+from vibzip.host.container.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
+from vibzip.host.container.index import Index
+from vibzip.host.container.info import Info, SegmentInfo, intact
+from vibzip.host.container.stored import Head, has_statistics
+from vibzip.host.container.tally import segment_info
 from vibzip.host.decoding.monitor import Monitor
 from vibzip.host.decoding.windows import Window, windows
 from vibzip.host.output import PathLike
-from vibzip.host.reconstruction import Verdict
 from vibzip.host.recording import Recording
-from vibzip.host.vibz import container
-from vibzip.host.vibz.capture import store_capture
-from vibzip.host.vibz.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
-from vibzip.host.vibz.index import Index
-from vibzip.host.vibz.info import Info, SegmentInfo, intact
-from vibzip.host.vibz.stored import Head, has_statistics
-from vibzip.host.vibz.tally import segment_info
-from vibzip.model import serialised
-from vibzip.model.base import Model
+from vibzip.model.codecs import serialised
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import Distortion
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vibzip.host.reconstruction import Verdict
-from vibzip.host.vibz.stored import Head, family
-from vibzip.model.base import Model
-from vibzip.model.native import entry
+from vibzip.host.codecs.reconstruction import Verdict
+from vibzip.host.container.stored import Head, family
+from vibzip.model.codecs.base import Model
+from vibzip.model.jit.native import entry
 
 _VALUES, _SEGMENTS = 1 << 17, 256
 """A window ends at the first segment after so many of either, over all channels."""

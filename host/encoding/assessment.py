@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.host.reconstruction import is_unlike_training
-from vibzip.model.base import MatrixModel
+from vibzip.host.codecs.reconstruction import is_unlike_training
+from vibzip.model.codecs.base import MatrixModel
 from vibzip.model.errors import VibzipWarning
+from vibzip.model.jit.native import summing
 from vibzip.model.metrics import Distortion
-from vibzip.model.native import summing
-from vibzip.model.scaling import as_floats
+from vibzip.model.stream.scaling import as_floats
 
 _SLOWEST_HZ = 10
 _ROUNDING = 1e-20

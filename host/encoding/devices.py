@@ -9,13 +9,13 @@ from typing import BinaryIO, TypeVar
 from vibzip.host import progress, threads
 from vibzip.host.encoding.feeding import Run, feed, runs
 from vibzip.host.recording import Recording
-from vibzip.model import commands, node, packets
-from vibzip.model.base import Model
-from vibzip.model.description import Description
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import DeviceError
-from vibzip.model.link import Link, Pipe
-from vibzip.model.packets import Kind
-from vibzip.model.segments import Assembler, Segment
+from vibzip.model.stream import commands, node, packets
+from vibzip.model.stream.description import Description
+from vibzip.model.stream.link import Link, Pipe
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Assembler, Segment
 
 Item = TypeVar("Item")
 
@@ -91,7 +91,7 @@ def lost(device: str) -> DeviceError:
 
 def _open_pipe(device: str, baud: int, model: Model) -> Pipe:
     if device == "sim":
-        from vibzip.sim.compiled import SimulatedPipe
+        from vibzip.sim.runtime.compiled import SimulatedPipe
 
         return SimulatedPipe(model.geometry, progress.say)
     from vibzip.host.serial_pipe import SerialPipe

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vibzip.host.encoding.level_steps import first_step
 from vibzip.host.recording import Recording, release
-from vibzip.host.tuned.level_steps import first_step
-from vibzip.model import node, segments
-from vibzip.model.base import MatrixModel, Model
-from vibzip.model.binary_scaling import BinaryScaling, to_binary_counts
-from vibzip.model.description import DESCRIPTION_INTERVAL, Description
-from vibzip.model.scaling import Scaling, as_floats, to_counts
+from vibzip.model.codecs.base import MatrixModel, Model
+from vibzip.model.stream import node, segments
+from vibzip.model.stream.binary_scaling import BinaryScaling, to_binary_counts
+from vibzip.model.stream.description import DESCRIPTION_INTERVAL, Description
+from vibzip.model.stream.scaling import Scaling, as_floats, to_counts
 from vibzip.model.tuned.setup import Setup
 
 _Scaler = Callable[[np.ndarray], tuple[np.ndarray, Scaling | BinaryScaling]]

@@ -10,24 +10,25 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from vibzip.host import model_file, progress
+from vibzip.host.container.index import info_of
+from vibzip.host.container.info import Info
+from vibzip.host.container.stored import Coded, Stored, from_wire
+from vibzip.host.container.writer import Writer
 from vibzip.host.encoding import devices
 from vibzip.host.encoding.assessment import Assessment, Finding
 from vibzip.host.encoding.shortfalls import warn_of_shortfalls
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.output import PathLike, replacing, require_distinct, require_no_recording
 from vibzip.host.recording import Recording, required_rate
-from vibzip.host.vibz.index import info_of
-from vibzip.host.vibz.info import Info
-from vibzip.host.vibz.stored import Coded, Stored, from_wire
-from vibzip.host.vibz.writer import Writer
-from vibzip.model import packets, serialised
-from vibzip.model.base import MatrixModel, Model
-from vibzip.model.commands import BAUD
-from vibzip.model.description import Description
-from vibzip.model.loading import set_up
+from vibzip.model.codecs import serialised
+from vibzip.model.codecs.base import MatrixModel, Model
+from vibzip.model.codecs.loading import set_up
 from vibzip.model.metrics import Metrics, pooled_prdn, summarise
-from vibzip.model.packets import Kind
-from vibzip.model.segments import Segment
+from vibzip.model.stream import packets
+from vibzip.model.stream.commands import BAUD
+from vibzip.model.stream.description import Description
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Segment
 
 _TAGGED_SAMPLES = 4096
 

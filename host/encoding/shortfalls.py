@@ -2,11 +2,11 @@
 
 import warnings
 
-from vibzip.host.vibz.info import Info
-from vibzip.model.base import Model
+from vibzip.host.container.info import Info
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.raw import Raw
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import Distortion, pooled_prdn
-from vibzip.model.raw import Raw
 from vibzip.model.tuned.setup import Setup
 
 _PRD_TOLERANCE = 1.05

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vibzip.host.formats import hdf5, lvm, mat, npy, parquet, tdms, text, uff, wav
+from vibzip.host.formats.binary import hdf5, mat, npy, parquet, tdms, uff, wav
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import as_recording, checked_rate
 from vibzip.host.formats.contents import Contents, Rates, Signal
 from vibzip.host.formats.extensions import FORMATS, format_of
+from vibzip.host.formats.text import lvm, text
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
 from vibzip.model.errors import InputError, VibzipError

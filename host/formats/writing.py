@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vibzip.host.formats import mat, npy, parquet, text_out, uff_out, wav
+from vibzip.host.formats.binary import mat, npy, parquet, uff_out, wav
 from vibzip.host.formats.checks import checked_rate
 from vibzip.host.formats.outline import Outline
+from vibzip.host.formats.text import text_out
 from vibzip.host.output import PathLike, replacing
 from vibzip.model.errors import InputError
 

@@ -7,11 +7,11 @@ from queue import Empty, SimpleQueue
 from typing import Self
 
 from vibzip.host.serial_pipe import SerialPipe
-from vibzip.model.commands import Acknowledgement
 from vibzip.model.errors import DeviceError
-from vibzip.model.link import Link, Pipe, is_acknowledgement
-from vibzip.model.packets import LAST, SEALING_BYTES, SIZES
-from vibzip.model.segments import Assembler, Segment
+from vibzip.model.stream.commands import Acknowledgement
+from vibzip.model.stream.link import Link, Pipe, is_acknowledgement
+from vibzip.model.stream.packets import LAST, SEALING_BYTES, SIZES
+from vibzip.model.stream.segments import Assembler, Segment
 
 QUIET_SECONDS = 0.5
 LISTEN_SECONDS = 1.5

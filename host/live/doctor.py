@@ -3,20 +3,20 @@
 import time
 from collections.abc import Iterator
 
+from vibzip.host.container.boot import Boot
+from vibzip.host.container.journal import Stamp
+from vibzip.host.container.stored import from_wire
+from vibzip.host.container.tally import Tally
 from vibzip.host.live.connection import Connection
 from vibzip.host.live.findings import Finding, Findings, judge_load, judge_sensor
 from vibzip.host.live.wishes import NoSensor, Wishes
-from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.journal import Stamp
-from vibzip.host.vibz.stored import from_wire
-from vibzip.host.vibz.tally import Tally
-from vibzip.model.commands import BAUD, Acknowledgement
-from vibzip.model.description import split_record
+from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import DeviceError, InputError
-from vibzip.model.geometry import Geometry
-from vibzip.model.link import require_able
-from vibzip.model.packets import Kind
-from vibzip.model.raw import RAW
+from vibzip.model.stream.commands import BAUD, Acknowledgement
+from vibzip.model.stream.description import split_record
+from vibzip.model.stream.geometry import Geometry
+from vibzip.model.stream.link import require_able
+from vibzip.model.stream.packets import Kind
 
 USUAL_BAUDS = 1_000_000, 115_200, 3_000_000, 2_000_000, 921_600, 500_000, 460_800, 230_400
 LONGEST_SECONDS = 12.0

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.journal import MEANINGS, clips
-from vibzip.host.vibz.summary import measured_rate
-from vibzip.host.vibz.tally import Tally
+from vibzip.host.container.boot import Boot
+from vibzip.host.container.journal import MEANINGS, clips
+from vibzip.host.container.summary import measured_rate
+from vibzip.host.container.tally import Tally
 from vibzip.model.metrics import Distortion
 
 _RATE_TOLERANCE = 0.06

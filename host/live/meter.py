@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.info import SegmentInfo
-from vibzip.host.vibz.journal import DROPPED_COUNTS, MEANINGS, clips, iso, sensor_of
-from vibzip.host.vibz.summary import labelled
-from vibzip.model.reports import Fault, Report
+from vibzip.host.container.boot import Boot
+from vibzip.host.container.info import SegmentInfo
+from vibzip.host.container.journal import DROPPED_COUNTS, MEANINGS, clips, iso, sensor_of
+from vibzip.host.container.summary import labelled
+from vibzip.model.sensors.reports import Fault, Report
 
 _REDRAW_SECONDS = 0.2
 _EVENTS_KEPT = 100

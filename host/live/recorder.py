@@ -4,17 +4,17 @@ import math
 import warnings
 from collections.abc import Callable
 
+from vibzip.host.container.boot import Boot
+from vibzip.host.container.stored import has_statistics
+from vibzip.host.container.tally import segment_info
 from vibzip.host.live.meter import Meter
 from vibzip.host.live.shelf import Shelf
-from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.stored import has_statistics
-from vibzip.host.vibz.tally import segment_info
-from vibzip.model import serialised
-from vibzip.model.base import Model
-from vibzip.model.description import Description
+from vibzip.model.codecs import serialised
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
-from vibzip.model.packets import Kind
-from vibzip.model.segments import Segment
+from vibzip.model.stream.description import Description
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Segment
 
 
 class Recorder:

@@ -9,21 +9,21 @@ from contextlib import contextmanager, suppress
 from numbers import Real
 
 from vibzip.host import model_file
+from vibzip.host.container.boot import Boot
+from vibzip.host.container.journal import explain
 from vibzip.host.live.connection import Connection, Stopped
 from vibzip.host.live.meter import Meter, Summary
 from vibzip.host.live.recorder import Recorder
 from vibzip.host.live.shelf import Shelf
 from vibzip.host.live.wishes import Wishes
 from vibzip.host.output import PathLike
-from vibzip.host.vibz.boot import Boot
-from vibzip.host.vibz.journal import explain
-from vibzip.model.base import Model
-from vibzip.model.commands import BAUD, Acknowledgement
-from vibzip.model.description import Description, split_record
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import DeviceError, InputError
-from vibzip.model.packets import Kind
-from vibzip.model.reports import Fault, Report
-from vibzip.model.segments import Segment
+from vibzip.model.sensors.reports import Fault, Report
+from vibzip.model.stream.commands import BAUD, Acknowledgement
+from vibzip.model.stream.description import Description, split_record
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Segment
 
 REPORT_SECONDS = 3.0
 """A node with a sensor reports about once a second, whatever else happens."""

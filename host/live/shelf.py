@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
+from vibzip.host.container.stored import Verbatim
+from vibzip.host.container.writer import SensorWriter
 from vibzip.host.output import PathLike
-from vibzip.host.vibz.stored import Verbatim
-from vibzip.host.vibz.writer import SensorWriter
 from vibzip.model.errors import InputError, VibzipError
-from vibzip.model.segments import Segment
+from vibzip.model.stream.segments import Segment
 
 _SYNC_SECONDS = 5.0
 """What a power cut can cost. A kill costs nothing that was written."""

@@ -4,22 +4,23 @@ import time
 from dataclasses import dataclass
 
 from vibzip.host import model_file
+from vibzip.host.container.journal import sensor_of
 from vibzip.host.live.connection import Connection
-from vibzip.host.vibz.journal import sensor_of
-from vibzip.model import commands, packets, serialised
-from vibzip.model.base import Model
-from vibzip.model.commands import Acknowledgement
-from vibzip.model.description import Description
+from vibzip.model.codecs import serialised
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.loading import require_sensing, station_for
+from vibzip.model.codecs.raw import RAW, Raw
 from vibzip.model.errors import DeviceError, InputError
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.link import require_able
-from vibzip.model.loading import require_sensing, station_for
-from vibzip.model.packets import Kind
-from vibzip.model.raw import RAW, Raw
-from vibzip.model.reports import REPORT_BYTES, Report
-from vibzip.model.sensors import AXES
-from vibzip.model.station import Station
-from vibzip.model.tuned import generic
+from vibzip.model.format1 import generic
+from vibzip.model.sensors.reports import REPORT_BYTES, Report
+from vibzip.model.sensors.sensors import AXES
+from vibzip.model.sensors.station import Station
+from vibzip.model.stream import commands, packets
+from vibzip.model.stream.commands import Acknowledgement
+from vibzip.model.stream.description import Description
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.link import require_able
+from vibzip.model.stream.packets import Kind
 from vibzip.model.tuned.setup import check_prd
 
 WAKING_SECONDS = 8.0

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from vibzip.host.vibz.info import Info
-from vibzip.model import packets
-from vibzip.model.fixed import WORD_BITS
+from vibzip.host.container.info import Info
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.stream import packets
 
 _LINKS = (
     ("BLE 2M", 1_363_000, 244),

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vibzip.host.container.info import Info
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import checked_rate, to_recording
 from vibzip.host.formats.reading import read
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording, release
-from vibzip.host.vibz.info import Info
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
 

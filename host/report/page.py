@@ -11,7 +11,7 @@ from vibzip.host.report.plots import COLOURS, Panel
 from vibzip.host.report.result import Report
 from vibzip.host.report.sampling import STEADY
 from vibzip.host.report.survey import Survey
-from vibzip.model.fixed import WORD_BITS
+from vibzip.model.dsp.fixed import WORD_BITS
 
 
 def render(

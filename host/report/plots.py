@@ -8,11 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from vibzip.host.container.info import SegmentInfo, Span
 from vibzip.host.report import wording
 from vibzip.host.report.drawing import SHADES, draw
 from vibzip.host.report.survey import Average, Survey
 from vibzip.host.report.timeline import Trends
-from vibzip.host.vibz.info import SegmentInfo, Span
 
 COLOURS = {
     "original": "#f7b563",

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vibzip.host import progress, threads
+from vibzip.host.container.info import Info
 from vibzip.host.decoding.reader import Reader
 from vibzip.host.formats.channels import Wanted
 from vibzip.host.output import PathLike, replacing, require_distinct
@@ -23,8 +24,7 @@ from vibzip.host.report.survey import Examination, Survey
 from vibzip.host.report.table import Row, tabulate
 from vibzip.host.report.tones import planted_tone
 from vibzip.host.report.wording import percent
-from vibzip.host.vibz.info import Info
-from vibzip.model.base import Model
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import pooled_prdn
 

@@ -6,14 +6,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from vibzip.host.container import summary
+from vibzip.host.container.info import Info
 from vibzip.host.report import links
 from vibzip.host.report.levels import Levels
 from vibzip.host.report.sampling import STEADY
 from vibzip.host.report.source import Quality
 from vibzip.host.report.table import Row, Status
 from vibzip.host.report.wording import figure, percent
-from vibzip.host.vibz import summary
-from vibzip.host.vibz.info import Info
 
 _FAILURES_SHOWN = 6
 _CURES = {

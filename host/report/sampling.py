@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from vibzip.host.vibz.info import SegmentInfo
+from vibzip.host.container.info import SegmentInfo
 
 STEADY = 1 << 15
 """Spectra of fewer samples are so rough that a check can fail by chance."""

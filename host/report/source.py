@@ -8,12 +8,12 @@ from statistics import median
 
 import numpy as np
 
+from vibzip.host.container.info import Info
+from vibzip.host.container.stored import TunedSegment
 from vibzip.host.decoding.reader import MOST_MISSING, Reader
 from vibzip.host.report.sampling import split
-from vibzip.host.vibz.info import Info
-from vibzip.host.vibz.stored import TunedSegment
+from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import VibzipWarning
-from vibzip.model.raw import RAW
 
 _LONGEST_BLOCK = 1 << 18
 """Enough for steady spectra, and 32 MiB for 16 channels."""

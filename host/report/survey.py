@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.host import diagnosis
+from vibzip.host.container.info import Info, SegmentInfo, intact
 from vibzip.host.diagnosis import Check
 from vibzip.host.report import sampling
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.host.report.timeline import Outline, Spectrogram, Trends
-from vibzip.host.vibz.info import Info, SegmentInfo, intact
 from vibzip.model.metrics import Distortion
 
 _CLOSE_UP = 320

@@ -12,7 +12,7 @@ from vibzip.host.diagnosis import Check, planted_tones
 from vibzip.host.encoding import encode
 from vibzip.host.report.source import Quality
 from vibzip.host.report.survey import Survey
-from vibzip.model.base import Model
+from vibzip.model.codecs.base import Model
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import prdn
 from vibzip.model.tuned.setup import PRDS

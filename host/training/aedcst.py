@@ -6,16 +6,23 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from vibzip.host import hybrid, progress
+from vibzip.host import progress
+from vibzip.host.codecs import hybrid
 from vibzip.host.training.blocks import TrainingSet
-from vibzip.model import tanh
-from vibzip.model.aedcst import BLOCK, AeDcst
-from vibzip.model.blocks import to_blocks
+from vibzip.model.codecs.aedcst import BLOCK, AeDcst
+from vibzip.model.codecs.weights import (
+    THETA,
+    Weights,
+    starting_weights,
+    starting_zeros,
+    to_integers,
+)
+from vibzip.model.dsp import tanh
+from vibzip.model.dsp.blocks import to_blocks
+from vibzip.model.dsp.fixed import SCALE_BITS, WORD_MAX
 from vibzip.model.errors import InputError, ToolError
-from vibzip.model.fixed import SCALE_BITS, WORD_MAX
 from vibzip.model.metrics import prdn
-from vibzip.model.scaling import to_counts
-from vibzip.model.weights import THETA, Weights, starting_weights, starting_zeros, to_integers
+from vibzip.model.stream.scaling import to_counts
 
 XI = 0.4
 """Training stops when no more than this share of the latent values is zero."""
@@ -49,7 +56,7 @@ def fit(
     from threadpoolctl import threadpool_limits
 
     from vibzip.host.training.descent import EPOCHS, epochs
-    from vibzip.model.network import AEDCST
+    from vibzip.model.codecs.network import AEDCST
 
     network = AEDCST(start or starting_weights(data.survey() / data.peak, starting_zeros(xi)))
     random, check = np.random.default_rng(seed), data.survey(_CHECK_BLOCKS) / data.peak

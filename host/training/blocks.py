@@ -6,8 +6,8 @@ import numpy as np
 
 from vibzip.host.recording import Recording, release
 from vibzip.model.errors import InputError
-from vibzip.model.scaling import to_counts
-from vibzip.model.segments import segment_length
+from vibzip.model.stream.scaling import to_counts
+from vibzip.model.stream.segments import segment_length
 
 FEWEST_SAMPLES = 1600
 FEWEST_BLOCKS = 20

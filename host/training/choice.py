@@ -11,10 +11,10 @@ from vibzip.host.training.blocks import UNKNOWN_RATE
 from vibzip.host.training.fitting import Stretch, encoded, fit
 from vibzip.host.training.rotations import train_basis
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.tuned import generic
-from vibzip.model.tuned.models import Tuned, matrix_fields
-from vibzip.model.tuned.parsing import statistics
+from vibzip.model.format1 import generic
+from vibzip.model.format1.models import Tuned, matrix_fields
+from vibzip.model.format1.parsing import statistics
+from vibzip.model.stream.geometry import Geometry, Transform
 
 FEWEST_SAMPLES = 2048
 """Of a channel."""

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.host import progress
-from vibzip.host.reconstruction import Verdict, novelty, reconstruct
-from vibzip.host.sparse import design, ksvd
-from vibzip.host.sparse.recovery import energy
+from vibzip.host.codecs.reconstruction import Verdict, novelty, reconstruct
+from vibzip.host.codecs.sparse import design, ksvd
+from vibzip.host.codecs.sparse.recovery import energy
 from vibzip.host.training.blocks import TrainingSet
-from vibzip.model import signs
-from vibzip.model.cs import Projection, checked_geometry, matrix_fields
+from vibzip.model.codecs.cs import Projection, checked_geometry, matrix_fields
+from vibzip.model.dsp import signs
+from vibzip.model.dsp.fixed import WORD_MAX
 from vibzip.model.errors import InputError
-from vibzip.model.fixed import WORD_MAX
-from vibzip.model.geometry import Geometry, Transform
 from vibzip.model.metrics import percent_rms
+from vibzip.model.stream.geometry import Geometry, Transform
 
 MATRICES = ("learned", "gaussian", "signs")
 DEFAULT_BLOCK = 32

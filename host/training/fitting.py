@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from vibzip.host.encoding.feeding import cut
-from vibzip.model.tuned import layout, parsing, tables
-from vibzip.model.tuned.contexts import NO_PRIOR
+from vibzip.model.format1 import layout, parsing, tables
+from vibzip.model.format1.contexts import NO_PRIOR
+from vibzip.model.format1.layout import SILENT
+from vibzip.model.format1.models import Tuned
 from vibzip.model.tuned.encoder import Encoder
-from vibzip.model.tuned.firmware.quantising import SILENT
-from vibzip.model.tuned.models import Tuned
 from vibzip.model.tuned.setup import Setup
 from vibzip.model.tuned.tally import tally
 

@@ -14,10 +14,10 @@ from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
 from vibzip.host.training import aedcst, choice, cs
 from vibzip.host.training.blocks import TrainingSet
-from vibzip.model.aedcst import BLOCK
-from vibzip.model.base import MatrixModel, Model
+from vibzip.model.codecs.aedcst import BLOCK
+from vibzip.model.codecs.base import MatrixModel, Model
 from vibzip.model.errors import InputError, VibzipWarning
-from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.tuned.setup import check_prd
 
 _POOR_PRD = 35

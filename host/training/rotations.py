@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from vibzip.host.training.fitting import Stretch
-from vibzip.host.tuned.synthesis import fold
-from vibzip.model.aedcst import LATENT
-from vibzip.model.tuned.models import Folded, cosine_basis
+from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.format1.models import Folded, cosine_basis
+from vibzip.model.format1.synthesis import fold
 
 _BLOCKS = 12_000
 _RUN = 16

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from vibzip.model import dcst, dct4, tanh
 from vibzip.model.bounds.intervals import Bound, root, rounded, turning_gain
-from vibzip.model.fixed import SUM_BITS, WORD_BITS, WORD_MAX, WORD_MIN
+from vibzip.model.dsp import dcst, dct4, tanh
+from vibzip.model.dsp.fixed import SUM_BITS, WORD_BITS, WORD_MAX, WORD_MIN
 
 
 def after_tanh() -> list[Bound]:

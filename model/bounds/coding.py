@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.model.bounds.intervals import Bound
-from vibzip.model.fixed import SUM_BITS, WORD_BITS, WORD_MAX
-from vibzip.model.native import plain
-from vibzip.model.tuned import contexts, layout, trellis
-from vibzip.model.tuned.layout import (
+from vibzip.model.dsp.fixed import SUM_BITS, WORD_BITS, WORD_MAX
+from vibzip.model.format1 import contexts, layout
+from vibzip.model.format1.layout import (
     CONTEXTS,
     COST_BITS,
     FINENESSES,
@@ -19,6 +18,8 @@ from vibzip.model.tuned.layout import (
     STEP_BITS,
     UNITY_GAIN,
 )
+from vibzip.model.jit.native import plain
+from vibzip.model.tuned import trellis
 from vibzip.model.tuned.range_coder import FLUSH_BITS, LOW_BITS
 
 _LEAST_BITS_A_BYTE = 7

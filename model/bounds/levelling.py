@@ -4,12 +4,12 @@ from bisect import bisect_right
 from fractions import Fraction
 
 from vibzip.model.bounds.intervals import Bound, root, rounded, turning_gain
-from vibzip.model.fixed import WORD_BITS, WORD_MAX, WORD_MIN
-from vibzip.model.native import plain
-from vibzip.model.tuned import layout
+from vibzip.model.dsp.fixed import WORD_BITS, WORD_MAX, WORD_MIN
+from vibzip.model.format1 import layout
+from vibzip.model.format1.layout import BASELINE_BITS, GAINS, SHORTEST_BITS, UNITY_GAIN, WINDOW_BITS
+from vibzip.model.jit.native import plain
 from vibzip.model.tuned.firmware import levelling, logarithms
 from vibzip.model.tuned.frames import ENERGY_BITS, OCTAVE
-from vibzip.model.tuned.layout import BASELINE_BITS, GAINS, SHORTEST_BITS, UNITY_GAIN, WINDOW_BITS
 
 _WIDEST_RESIDUE = 2 * WORD_MAX + 1
 """A baseline runs between knots, which are clamped to a word."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from vibzip.model.bounds.butterflies import dcst_by_norm
 from vibzip.model.bounds.intervals import Bound, root, rounded
-from vibzip.model.dct4 import NORM_LIMIT
-from vibzip.model.fixed import SUM_BITS, WORD_BITS
-from vibzip.model.tuned.layout import (
+from vibzip.model.dsp.dct4 import NORM_LIMIT
+from vibzip.model.dsp.fixed import SUM_BITS, WORD_BITS
+from vibzip.model.format1.layout import (
     FIRST_NEIGHBOURS,
     MAGNITUDE_BITS,
     MEAN_BITS,

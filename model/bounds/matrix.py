@@ -3,7 +3,7 @@
 import numpy as np
 
 from vibzip.model.bounds.intervals import Bound
-from vibzip.model.fixed import (
+from vibzip.model.dsp.fixed import (
     SCALE_BITS,
     SUM_BITS,
     WEIGHT_BITS,

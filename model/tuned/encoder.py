@@ -5,14 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from vibzip.model import products
-from vibzip.model.native import entry
-from vibzip.model.segments import Packed
-from vibzip.model.tuned import layout, range_coder, trellis
+from vibzip.model.dsp import products
+from vibzip.model.format1 import layout
+from vibzip.model.format1.models import Folded
+from vibzip.model.jit.native import entry
+from vibzip.model.stream.segments import Packed
+from vibzip.model.tuned import range_coder, trellis
 from vibzip.model.tuned.firmware import program
 from vibzip.model.tuned.firmware.words import SETTINGS, Word
 from vibzip.model.tuned.machine import MACHINE, PRIOR, Machine, Register, histories
-from vibzip.model.tuned.models import Folded
 from vibzip.model.tuned.setup import Setup, region_bits
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from vibzip.model.fixed import WORD_MAX
-from vibzip.model.native import kernel
-from vibzip.model.tuned.layout import BASELINE_BITS, GAINS, UNITY_GAIN
+from vibzip.model.dsp.fixed import WORD_MAX
+from vibzip.model.format1.layout import BASELINE_BITS, GAINS, UNITY_GAIN
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned.machine import Machine, Register
 
 ENERGY_BITS = 48

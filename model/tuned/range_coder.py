@@ -7,30 +7,23 @@ decoder adds the two. A byte therefore leaves in bounded time, and the state is 
 
 import numpy as np
 
-from vibzip.model import lanes
-from vibzip.model.native import inlined, kernel, leading_zeros
-from vibzip.model.tuned.contexts import climb, plain_bits, table_place
-from vibzip.model.tuned.layout import CONTEXTS, PROBABILITY_BITS, RANGE_BITS
+from vibzip.model.format1.contexts import climb, plain_bits, table_place
+from vibzip.model.format1.layout import CONTEXTS, PROBABILITY_BITS, RANGE_BITS
+from vibzip.model.format1.range_decoder import UNUSED_BITS
+from vibzip.model.jit import lanes
+from vibzip.model.jit.native import inlined, kernel, leading_zeros
 from vibzip.model.tuned.machine import SPELLING, SPELT_LEVELS, Machine, Register
 
-FULL_RANGE = (1 << RANGE_BITS) - 1
 LOW_BITS = RANGE_BITS + 9
 CLOSES = 1 << 8
 MUTED = 1 << 4
 FLUSH_BITS = 18
 """A one and then zeros, this many in all, push out every byte that the decoder needs."""
 
-UNUSED_BITS = 64 - RANGE_BITS
 _PROBABILITY = (1 << PROBABILITY_BITS) - 1
 _EVEN = 1 << PROBABILITY_BITS - 1
 _BELOW = (1 << PROBABILITY_BITS - 1) - 1
 """The bits that `share` drops."""
-
-
-@kernel
-def share(span: int, word: int) -> int:
-    """The upper part of the range, which stands for a one."""
-    return (span >> 1) * (word & _PROBABILITY) >> PROBABILITY_BITS - 1
 
 
 @kernel

@@ -7,24 +7,24 @@ from numbers import Real
 
 import numpy as np
 
-from vibzip.model import segments
-from vibzip.model.base import Model
-from vibzip.model.dct4 import MOST_BITS
+from vibzip.model.codecs.base import Model
+from vibzip.model.dsp.dct4 import MOST_BITS
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import Geometry
-from vibzip.model.packets import OVERHEAD_BYTES
-from vibzip.model.parameters import ROWS, Parameters, Table, sum_tables
-from vibzip.model.tuned.firmware.diagnostic_steps import PART_BITS
-from vibzip.model.tuned.firmware.words import SETTINGS, Word
-from vibzip.model.tuned.frames import OCTAVE
-from vibzip.model.tuned.layout import (
+from vibzip.model.format1.layout import (
     EQUAL_BANDS_BITS,
     MOST_BANDS,
     SHORTEST_BITS,
     SMALLEST_BUDGET,
     STATISTICS_BYTES,
 )
-from vibzip.model.tuned.models import Folded, Tuned
+from vibzip.model.format1.models import Folded, Tuned
+from vibzip.model.stream import segments
+from vibzip.model.stream.geometry import Geometry
+from vibzip.model.stream.packets import OVERHEAD_BYTES
+from vibzip.model.stream.parameters import ROWS, Parameters, Table, sum_tables
+from vibzip.model.tuned.firmware.diagnostic_steps import PART_BITS
+from vibzip.model.tuned.firmware.words import SETTINGS, Word
+from vibzip.model.tuned.frames import OCTAVE
 
 FRAME_BITS = 10
 """A frame is this long, or an eighth of a second if that is shorter, but at least a block."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vibzip.model.native import entry
-from vibzip.model.tuned import contexts, layout
+from vibzip.model.format1 import contexts, layout
+from vibzip.model.jit.native import entry
 
 
 @entry

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from vibzip.model import dcst, dct4, products
-from vibzip.model.aedcst import LATENT
-from vibzip.model.fixed import WORD_BITS
-from vibzip.model.native import kernel
-from vibzip.model.tuned.layout import WINDOW_BITS
+from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.dsp import dcst, dct4, products
+from vibzip.model.dsp.fixed import WORD_BITS
+from vibzip.model.format1.layout import WINDOW_BITS
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned.machine import COEFFICIENTS, Machine, Register
 
 OPEN_START, OPEN_END, BOTH_OPEN = 1, 2, 3

@@ -7,10 +7,8 @@ as for error. It runs backward, so that the path is then read off forward, in th
 
 import numpy as np
 
-from vibzip.model import lanes
-from vibzip.model.native import inlined, kernel
-from vibzip.model.tuned import contexts, range_coder
-from vibzip.model.tuned.layout import (
+from vibzip.model.format1 import contexts
+from vibzip.model.format1.layout import (
     COST_FRACTION_BITS,
     FIRST_NEIGHBOURS,
     PROBABILITY_BITS,
@@ -18,6 +16,9 @@ from vibzip.model.tuned.layout import (
     SUCCESSORS,
     successor,
 )
+from vibzip.model.jit import lanes
+from vibzip.model.jit.native import inlined, kernel
+from vibzip.model.tuned import range_coder
 from vibzip.model.tuned.machine import (
     BRANCH_ROWS,
     COEFFICIENTS,

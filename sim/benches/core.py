@@ -5,9 +5,9 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from vibzip.model import node, packets
+from vibzip.model.stream import node, packets
 from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
-from vibzip.sim.items import samples
+from vibzip.sim.runtime.items import samples
 from vibzip.sim.stimuli import bench_geometry, settings, usual_model, usual_signals, vibration
 
 

@@ -10,8 +10,8 @@ from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, First, RisingEdge, Timer
 
-from vibzip.model.base import Model
-from vibzip.model.fixed import WORD_BITS
+from vibzip.model.codecs.base import Model
+from vibzip.model.dsp.fixed import WORD_BITS
 
 PERIOD_NS = 10
 STALLS = [(0.0, 0.0), (0.5, 0.0), (0.0, 0.7), (0.3, 0.3)]

@@ -13,12 +13,12 @@ from cobs import cobs
 from cocotb.task import bridge
 from cocotb.triggers import Timer
 
-from vibzip.model import commands, node, packets
-from vibzip.model.aedcst import BLOCK
-from vibzip.model.base import Model
-from vibzip.model.commands import Opcode
-from vibzip.model.link import Link, is_acknowledgement
-from vibzip.model.raw import Raw
+from vibzip.model.codecs.aedcst import BLOCK
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.raw import Raw
+from vibzip.model.stream import commands, node, packets
+from vibzip.model.stream.commands import Opcode
+from vibzip.model.stream.link import Link, is_acknowledgement
 from vibzip.sim.benches.pipes import NodePipe, has_uart, power_up
 from vibzip.sim.stimuli import (
     bench_geometry,

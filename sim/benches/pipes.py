@@ -12,7 +12,7 @@ from cocotb.task import resume
 from cocotb.triggers import ClockCycles, Event, First, Timer
 from cocotbext.uart import UartSink, UartSource
 
-from vibzip.hdl.uart import SMALLEST_DIVISOR
+from vibzip.hdl.link.uart import SMALLEST_DIVISOR
 from vibzip.sim.benches.driver import PERIOD_NS, start
 from vibzip.sim.stimuli import settings
 

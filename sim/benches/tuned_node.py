@@ -5,7 +5,7 @@ from typing import Any
 import cocotb
 import numpy as np
 
-from vibzip.model.raw import Raw
+from vibzip.model.codecs.raw import Raw
 from vibzip.sim.benches.node import check
 from vibzip.sim.benches.pipes import has_uart, power_up
 from vibzip.sim.stimuli import bench_geometry

@@ -5,8 +5,8 @@ from typing import Any
 
 from amaranth import Cat, Mux, Signal, Value
 
-from vibzip.hdl.memory import BufferRam, RunOff
-from vibzip.hdl.streams import WORD, SkidBuffer, fires
+from vibzip.hdl.lib.memory import BufferRam, RunOff
+from vibzip.hdl.lib.streams import WORD, SkidBuffer, fires
 from vibzip.sim.formal.memories import is_modelled, read
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger, Slot, single

@@ -4,22 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from vibzip.hdl.arbiter import Arbiter
-from vibzip.hdl.block_buffer import BlockBuffer
-from vibzip.hdl.command_queue import CommandQueue
-from vibzip.hdl.dcst import Dcst
-from vibzip.hdl.dct4 import Dct4
-from vibzip.hdl.dispatcher import Dispatcher
-from vibzip.hdl.framer import Framer
-from vibzip.hdl.sensing.selector import Selector
+from vibzip.hdl.dsp.block_buffer import BlockBuffer
+from vibzip.hdl.dsp.dcst import Dcst
+from vibzip.hdl.dsp.dct4 import Dct4
+from vibzip.hdl.lib.streams import fires
+from vibzip.hdl.link.arbiter import Arbiter
+from vibzip.hdl.link.command_queue import CommandQueue
+from vibzip.hdl.link.dispatcher import Dispatcher
+from vibzip.hdl.link.framer import Framer
+from vibzip.hdl.sensor.selector import Selector
 from vibzip.hdl.sizing.memories import COMMAND_WINDOW_BITS
-from vibzip.hdl.streams import fires
 from vibzip.hdl.tuned.ladder import Ladder
 from vibzip.hdl.tuned.learned import Sag
 from vibzip.hdl.tuned.range_coder import RangeCoder
-from vibzip.model import packets
-from vibzip.model.dct4 import FEWEST_BITS
-from vibzip.model.tuned.layout import TABLE_SIZE
+from vibzip.model.dsp.dct4 import FEWEST_BITS
+from vibzip.model.format1.layout import TABLE_SIZE
+from vibzip.model.stream import packets
 from vibzip.sim.formal.proof import Proof
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib.memory import Memory
 
-from vibzip.hdl.logic import lookup
+from vibzip.hdl.lib.logic import lookup
 
 _SHALLOW = 16
 

@@ -2,8 +2,8 @@
 
 from amaranth import Cat, Mux
 
-from vibzip.hdl.merger import Merger, PacketQueue
-from vibzip.hdl.streams import fires
+from vibzip.hdl.lib.streams import fires
+from vibzip.hdl.link.merger import Merger, PacketQueue
 from vibzip.sim.formal.buffers import in_ring, in_skid
 from vibzip.sim.formal.memories import is_modelled
 from vibzip.sim.formal.proof import Proof

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from amaranth import Array, Cat, Mux, Signal
 
-from vibzip.hdl.packetiser import Packetiser
-from vibzip.hdl.streams import BYTE, fires
-from vibzip.model import packets
-from vibzip.model.packets import CHANNEL_MASK, FIRST, LAST, Kind
+from vibzip.hdl.lib.streams import BYTE, fires
+from vibzip.hdl.link.packetiser import Packetiser
+from vibzip.model.stream import packets
+from vibzip.model.stream.packets import CHANNEL_MASK, FIRST, LAST, Kind
 from vibzip.sim.formal.buffers import in_buffer, stored
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.segmenter import offer_turns

@@ -7,8 +7,8 @@ from typing import Any
 from amaranth import ClockDomain, Module, Mux, Signal, Value
 from amaranth.lib import stream
 
-from vibzip.hdl.logic import register
-from vibzip.hdl.streams import fires
+from vibzip.hdl.lib.logic import register
+from vibzip.hdl.lib.streams import fires
 from vibzip.sim.formal.inside import elaborate
 from vibzip.sim.formal.memories import DoubtfulMemories
 

@@ -2,10 +2,10 @@
 
 from amaranth import Mux, Signal
 
-from vibzip.hdl.logic import count
-from vibzip.hdl.raw_packer import RawPacker
-from vibzip.hdl.streams import fires
-from vibzip.model.raw import CLOSING_BYTE
+from vibzip.hdl.codecs.raw_packer import RawPacker
+from vibzip.hdl.lib.logic import count
+from vibzip.hdl.lib.streams import fires
+from vibzip.model.codecs.raw import CLOSING_BYTE
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Mux, Signal, signed
 
-from vibzip.hdl.logic import count
-from vibzip.hdl.rle_packer import RlePacker
-from vibzip.hdl.streams import BYTE, WORD, fires
-from vibzip.model import rle
+from vibzip.hdl.codecs.rle_packer import RlePacker
+from vibzip.hdl.lib.logic import count
+from vibzip.hdl.lib.streams import BYTE, WORD, fires
+from vibzip.model.codecs import rle
 from vibzip.sim.formal.buffers import in_skid
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger, Slot, single

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Mux, Signal
 
-from vibzip.hdl.sealer import Sealer
+from vibzip.hdl.lib.streams import BYTE, fires
+from vibzip.hdl.link.sealer import Sealer
 from vibzip.hdl.sizing.memories import SEALER_RING
-from vibzip.hdl.streams import BYTE, fires
-from vibzip.model import packets
+from vibzip.model.stream import packets
 from vibzip.sim.formal.buffers import Item, in_ring, in_skid
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger, Slot

@@ -9,7 +9,7 @@ from typing import Any
 from amaranth import Cat, Fragment
 from amaranth.back import rtlil
 
-from vibzip.hdl.tools import run_tool
+from vibzip.hdl.flow.tools import run_tool
 from vibzip.model.errors import ToolError
 from vibzip.sim.formal.circuit import Circuit, from_anywhere, looking_ahead
 from vibzip.sim.formal.proof import Proof

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from amaranth import Mux, Signal
 
-from vibzip.hdl.logic import count
-from vibzip.hdl.mac_array import MacArray
-from vibzip.hdl.quantiser import Quantiser
-from vibzip.hdl.saturation import SaturationFlags
-from vibzip.hdl.sign_array import SignArray
+from vibzip.hdl.codecs.quantiser import Quantiser
+from vibzip.hdl.codecs.saturation import SaturationFlags
+from vibzip.hdl.dsp.mac_array import MacArray
+from vibzip.hdl.dsp.sign_array import SignArray
+from vibzip.hdl.dsp.tanh import Tanh
+from vibzip.hdl.lib.logic import count
+from vibzip.hdl.lib.streams import fires
 from vibzip.hdl.sizing.memories import QUANTISER_FIFO
-from vibzip.hdl.streams import fires
-from vibzip.hdl.tanh import Tanh
 from vibzip.sim.formal.buffers import in_run_off, in_skid
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger, Slot, single

@@ -17,10 +17,11 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.vibz import chapters, container, stored, summary
-from vibzip.model import packets, raw, segments, serialised
-from vibzip.model.description import FORMAT_VERSION
-from vibzip.model.tuned import parsing
+from vibzip.host.container import chapters, container, stored, summary
+from vibzip.model.codecs import raw, serialised
+from vibzip.model.format1 import parsing
+from vibzip.model.stream import packets, segments
+from vibzip.model.stream.description import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "format1"
 RATE = 512

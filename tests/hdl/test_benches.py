@@ -6,31 +6,31 @@ from amaranth import Module
 from amaranth.lib import wiring
 
 from vibzip.constraints.boards import BOARDS
-from vibzip.hdl.axi import AxiEncoder
-from vibzip.hdl.block_buffer import BlockBuffer
-from vibzip.hdl.command_queue import CommandQueue
-from vibzip.hdl.core import Core
-from vibzip.hdl.dcst import Dcst
-from vibzip.hdl.encoder import matrix_product
-from vibzip.hdl.framer import Framer
-from vibzip.hdl.node import Node, SerialNode
-from vibzip.hdl.packetiser import Packetiser
-from vibzip.hdl.quantiser import Quantiser
-from vibzip.hdl.raw_packer import RawPacker
-from vibzip.hdl.rle_packer import RlePacker
-from vibzip.hdl.saturation import SaturationFlags
-from vibzip.hdl.sealer import Sealer
-from vibzip.hdl.segmenter import Segmenter
+from vibzip.hdl.codecs.encoder import matrix_product
+from vibzip.hdl.codecs.quantiser import Quantiser
+from vibzip.hdl.codecs.raw_packer import RawPacker
+from vibzip.hdl.codecs.rle_packer import RlePacker
+from vibzip.hdl.codecs.saturation import SaturationFlags
+from vibzip.hdl.dsp.block_buffer import BlockBuffer
+from vibzip.hdl.dsp.dcst import Dcst
+from vibzip.hdl.dsp.tanh import Tanh
+from vibzip.hdl.link.command_queue import CommandQueue
+from vibzip.hdl.link.framer import Framer
+from vibzip.hdl.link.packetiser import Packetiser
+from vibzip.hdl.link.sealer import Sealer
+from vibzip.hdl.link.segmenter import Segmenter
+from vibzip.hdl.link.uart import Receiver
 from vibzip.hdl.sizing import Size, widest
 from vibzip.hdl.sizing.memories import COMMAND_WINDOW_BITS
-from vibzip.hdl.tanh import Tanh
+from vibzip.hdl.top.axi import AxiEncoder
+from vibzip.hdl.top.core import Core
+from vibzip.hdl.top.node import Node, SerialNode
 from vibzip.hdl.tuned.encoder import TunedEncoder
-from vibzip.hdl.uart import Receiver
 from vibzip.host.formats.reading import read
-from vibzip.host.gateware.exporting import stream
-from vibzip.model.aedcst import BLOCK, LATENT
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.tuned import generic
+from vibzip.host.toolchain.exporting import stream
+from vibzip.model.codecs.aedcst import BLOCK, LATENT
+from vibzip.model.format1 import generic
+from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.sim.listening import NOTE
 from vibzip.sim.stimuli import AEDCST, usual_model
 from vibzip.sim.tuned_stimuli import hard_signals, mdct, usual_setup
@@ -49,12 +49,12 @@ def recording(tmp_path, optional_data_dir):
 
 @pytest.mark.parametrize("hop", [BLOCK, LATENT])
 def test_block_buffer(hop):
-    run_bench(BlockBuffer(3, BLOCK, hop), "block_buffer", channels=3, size=BLOCK, hop=hop)
+    run_bench(BlockBuffer(3, BLOCK, hop), "dsp.block_buffer", channels=3, size=BLOCK, hop=hop)
 
 
 @pytest.mark.slow
 def test_block_buffer_with_the_least_overlap_and_the_longest_segment():
-    run_bench(BlockBuffer(3, 34, 33), "block_buffer", channels=3, size=34, hop=33, longest=True)
+    run_bench(BlockBuffer(3, 34, 33), "dsp.block_buffer", channels=3, size=34, hop=33, longest=True)
 
 
 def matrix(block, size):
@@ -81,67 +81,69 @@ def test_matrix_product(geometry, lanes, cycles, recording):
     array = matrix_product(usual_model(geometry), lanes)
     assert array.cycles_per_block == cycles
     settings = {"geometry": geometry.to_bytes().hex(), "recording": recording}
-    run_bench(array, "systolic", cycles_per_block=cycles, **settings)
+    run_bench(array, "dsp.systolic", cycles_per_block=cycles, **settings)
 
 
 @pytest.mark.parametrize(("size", "limit"), [(5, 16383), (1, 32766)])
 def test_saturation_flags(size, limit):
-    run_bench(SaturationFlags(size, limit, depth=4), "saturation", size=size, limit=limit)
+    run_bench(SaturationFlags(size, limit, depth=4), "codecs.saturation", size=size, limit=limit)
 
 
 def test_tanh(recording):
-    run_bench(Tanh(), "tanh", recording=recording)
+    run_bench(Tanh(), "dsp.tanh", recording=recording)
 
 
 @pytest.mark.parametrize("engines", [1, 3])
 def test_dcst(engines, recording):
     dcst = Dcst(LATENT, engines)
     cycles = dcst.cycles_per_block
-    run_bench(dcst, "dcst", engines=engines, cycles_per_block=cycles, recording=recording)
+    run_bench(dcst, "dsp.dcst", engines=engines, cycles_per_block=cycles, recording=recording)
 
 
 def test_quantiser(recording):
     model = usual_model()
-    run_bench(Quantiser(model.thresholds, model.scales), "quantiser", recording=recording)
+    run_bench(Quantiser(model.thresholds, model.scales), "codecs.quantiser", recording=recording)
 
 
 @pytest.mark.parametrize("size", [1, LATENT, 200])
 def test_rle_packer(size, recording):
-    run_bench(RlePacker(size), "rle_packer", size=size, recording=recording)
+    run_bench(RlePacker(size), "codecs.rle_packer", size=size, recording=recording)
 
 
 def test_segmenter():
-    run_bench(Segmenter(3, 83), "segmenter", channels=3, hop=83)
+    run_bench(Segmenter(3, 83), "link.segmenter", channels=3, hop=83)
 
 
 def test_packetiser():
-    run_bench(Packetiser(3), "packetiser", channels=3)
+    run_bench(Packetiser(3), "link.packetiser", channels=3)
 
 
 def test_raw_packer():
-    run_bench(RawPacker(3), "raw_packer", channels=3)
+    run_bench(RawPacker(3), "codecs.raw_packer", channels=3)
 
 
 @pytest.mark.slow
 def test_raw_packer_with_the_longest_segment():
-    run_bench(RawPacker(1), "raw_packer", tests=["the_longest_segment"], longest=True)
+    run_bench(RawPacker(1), "codecs.raw_packer", tests=["the_longest_segment"], longest=True)
 
 
 @pytest.mark.parametrize(("channels", "in_ram"), [(3, False), (16, True)])
 def test_framer(channels, in_ram):
-    run_bench(Framer(channels, in_ram=in_ram), "framer", channels=channels)
+    run_bench(Framer(channels, in_ram=in_ram), "link.framer", channels=channels)
 
 
 def test_sealer():
-    run_bench(Sealer(), "sealer")
+    run_bench(Sealer(), "link.sealer")
 
 
 def test_command_queue():
-    run_bench(CommandQueue(COMMAND_WINDOW_BITS), "command_queue", capacity=2 << COMMAND_WINDOW_BITS)
+    run_bench(
+        CommandQueue(COMMAND_WINDOW_BITS), "link.command_queue", capacity=2 << COMMAND_WINDOW_BITS
+    )
 
 
 def test_command_queue_in_block_ram():
-    run_bench(CommandQueue(10, in_block_ram=True), "command_queue", capacity=1 << 10)
+    run_bench(CommandQueue(10, in_block_ram=True), "link.command_queue", capacity=1 << 10)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +177,7 @@ def test_node(board, geometry, channels, recording):
 
 
 def test_receiver():
-    run_bench(Receiver(12), "receiver", cycles=12)
+    run_bench(Receiver(12), "link.receiver", cycles=12)
 
 
 def test_node_at_its_pins(recording):
@@ -193,7 +195,7 @@ def test_the_tuned_encoder_at_its_largest():
     encoder = TunedEncoder(usual_setup(geometry), widest(geometry, BOARDS["ulx3s-25f"], 3))
     tests = ["fills_its_memories", "a_segment_that_needs_every_bit_of_its_length"]
     settings = {"geometry": geometry.to_bytes().hex(), "longest": True}
-    run_bench(encoder, "tuned_encoder", tests=tests, **settings)
+    run_bench(encoder, "codecs.tuned_encoder", tests=tests, **settings)
 
 
 @pytest.mark.slow
@@ -234,5 +236,5 @@ class FaultyTanh(wiring.Component):
 
 def test_a_planted_one_bit_error_fails_the_bench(capfd):
     with pytest.raises(AssertionError, match="1 of 1 tests of the tanh bench failed"):
-        run_bench(FaultyTanh(), "tanh", tests=["every_input"])
+        run_bench(FaultyTanh(), "dsp.tanh", tests=["every_input"])
     assert "is 0x4d3, not 0x4d2" in capfd.readouterr().out

@@ -12,8 +12,8 @@ from amaranth.sim import Simulator
 
 from vibzip import ToolError
 from vibzip.constraints.boards import BOARDS
-from vibzip.hdl.memory import ram
-from vibzip.hdl.multiplier import multiply_add
+from vibzip.hdl.lib.memory import ram
+from vibzip.hdl.lib.multiplier import multiply_add
 from vibzip.sim.netlist import synthesise
 
 UP5K, ECP5 = BOARDS["icebreaker"], BOARDS["ulx3s-25f"]

@@ -10,8 +10,8 @@ from enum import IntEnum
 import pytest
 
 from vibzip.hdl.controller import CompileError, Controller, compile_program
-from vibzip.model import fixed
-from vibzip.model.native import kernel
+from vibzip.model.dsp import fixed
+from vibzip.model.jit.native import kernel
 from vibzip.sim.emulator import Emulator
 from vibzip.sim.random_programs import WORDS, random_program
 from vibzip.sim.verilator import run_bench
@@ -155,7 +155,7 @@ def random_case(tmp_path, seed, routines, limit):
 
 def on_the_processor(tmp_path, program, calls):
     (path := tmp_path / "calls.json").write_text(json.dumps(calls))
-    run_bench(Controller(program), "controller", calls=str(path), spare=Word.SPARE)
+    run_bench(Controller(program), "codecs.controller", calls=str(path), spare=Word.SPARE)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -8,15 +8,15 @@ import pytest
 from vibzip import DeviceError, InputError
 from vibzip.constraints.boards import BOARDS
 from vibzip.constraints.floors import ECP5_85F
-from vibzip.hdl import floorplan
-from vibzip.hdl.core import Core
-from vibzip.hdl.merger import Merger
+from vibzip.hdl.flow import floorplan
+from vibzip.hdl.link.merger import Merger
 from vibzip.hdl.sizing import Size, tuned_cycles, widest_core
+from vibzip.hdl.top.core import Core
 from vibzip.hdl.tuned.learned import SharedLearned
 from vibzip.hdl.tuned.logarithms import Logarithms
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.sim.compiled import compile_design
-from vibzip.sim.cores import run_core
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.sim.runtime.compiled import compile_design
+from vibzip.sim.runtime.cores import run_core
 from vibzip.sim.stimuli import AEDCST, usual_model, vibration
 from vibzip.sim.tuned_stimuli import FOLDED, hard_signals, mdct, usual_setup
 from vibzip.sim.verilator import run_bench
@@ -26,16 +26,16 @@ CS = Geometry(Transform.MATRIX, 32, 16)
 
 
 def test_merger():
-    run_bench(Merger(3, channels=5, depth=512), "merger", inputs=3, channels=5)
+    run_bench(Merger(3, channels=5, depth=512), "link.merger", inputs=3, channels=5)
 
 
 def test_shared_transform():
     shared = SharedLearned(usual_setup(FOLDED).model, Size(1, lanes=8, engines=2), users=3)
-    run_bench(shared, "shared_learned", users=3, cycles_per_block=512)
+    run_bench(shared, "codecs.shared_learned", users=3, cycles_per_block=512)
 
 
 def test_logarithms():
-    run_bench(Logarithms(), "logarithms")
+    run_bench(Logarithms(), "codecs.logarithms")
 
 
 @pytest.mark.parametrize(

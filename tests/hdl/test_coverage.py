@@ -19,7 +19,7 @@ def test_holes_are_named_by_their_source_and_later_runs_close_them(tmp_path, cap
 
     # One level a block leaves no room for a run of zeros, nor for a mark that waits for its end.
     found = report("test_rle_packer[1]")
-    assert re.search(r"^RlePacker  mark\[0\]  rle_packer.py:\d+  m.d.sync", found, re.M)
+    assert re.search(r"^RlePacker  mark\[0\]  codecs/rle_packer.py:\d+  m.d.sync", found, re.M)
     assert re.search(r"^RlePacker  never: if  .*  with m.Elif\(valid\):$", found, re.M)
     assert "Sealer: in no bench" in found and "RlePacker: in no bench" not in found
 

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from vibzip.hdl import synthesis
-from vibzip.hdl.dct4 import Dct4, block_cycles
-from vibzip.hdl.tools import convert, yosys_share
-from vibzip.model.dct4 import FEWEST_BITS
+from vibzip.hdl.dsp.dct4 import Dct4, block_cycles
+from vibzip.hdl.flow import synthesis
+from vibzip.hdl.flow.tools import convert, yosys_share
+from vibzip.model.dsp.dct4 import FEWEST_BITS
 from vibzip.sim.verilator import run_bench, run_sources
 
 
@@ -18,7 +18,7 @@ def expected(largest):
 
 @pytest.mark.parametrize("largest", [64, 2048])
 def test_dct4(largest):
-    run_bench(Dct4(largest), "dct4", **expected(largest))
+    run_bench(Dct4(largest), "dsp.dct4", **expected(largest))
 
 
 def test_the_ice40_netlist_costs_what_it_says_and_gives_the_same_words(tmp_path):
@@ -28,7 +28,7 @@ def test_the_ice40_netlist_costs_what_it_says_and_gives_the_same_words(tmp_path)
     assert (netlist.count("SB_MAC16"), netlist.count("SB_RAM40_4K")) == (2, 7)
     run_sources(
         [tmp_path / "top.v", yosys_share() / "ice40/cells_sim.v"],
-        "dct4",
+        "dsp.dct4",
         tmp_path,
         options=["-DNO_ICE40_DEFAULT_ASSIGNMENTS", "-Wno-fatal", "-Wno-lint"],
         visible=["clk", "rst", "bits", "i__*", "o__*"],

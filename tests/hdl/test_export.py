@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.gateware.exporting import export, stream
+from vibzip.host.toolchain.exporting import export, stream
 from vibzip.model import synthetic
-from vibzip.model.tuned import generic
+from vibzip.model.format1 import generic
 from vibzip.sim.verilator import run_sources, verilator_folder
 
 TOP = """

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from vibzip.constraints.boards import BOARDS
-from vibzip.hdl.node import Node, SerialNode
 from vibzip.hdl.sizing import USUAL_CHANNELS, widest
-from vibzip.model.geometry import Geometry, Transform
+from vibzip.hdl.top.node import Node, SerialNode
+from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.sim.netlist import synthesise
 from vibzip.sim.stimuli import AEDCST, usual_model
 from vibzip.sim.tuned_stimuli import FOLDED, mdct, usual_setup

@@ -5,20 +5,20 @@ from itertools import pairwise
 
 import pytest
 
-from vibzip.model import commands, node, packets
-from vibzip.model.commands import Command, Opcode
-from vibzip.model.loading import station_for
-from vibzip.model.raw import Raw
-from vibzip.model.reports import Fault
-from vibzip.model.sensors import SENSORS
-from vibzip.model.station import Station
-from vibzip.model.tuned import generic
+from vibzip.model.codecs.loading import station_for
+from vibzip.model.codecs.raw import Raw
+from vibzip.model.format1 import generic
+from vibzip.model.sensors.reports import Fault
+from vibzip.model.sensors.sensors import SENSORS
+from vibzip.model.sensors.station import Station
+from vibzip.model.stream import commands, node, packets
+from vibzip.model.stream.commands import Command, Opcode
 from vibzip.model.tuned.firmware.program import LIMITED
 from vibzip.model.tuned.setup import Cap, Setup
-from vibzip.sim.board import SimulatedBoard, board_library
 from vibzip.sim.listening import NOTE, Listener, looped, noise, place_of, raw_counts, sealed
-from vibzip.sim.sensors import Condition, SimulatedSensor
-from vibzip.sim.virtual_node import simulated_clock
+from vibzip.sim.runtime.board import SimulatedBoard, board_library
+from vibzip.sim.runtime.virtual_node import simulated_clock
+from vibzip.sim.sensors.sensors import Condition, SimulatedSensor
 
 IIS3DWB = SENSORS["iis3dwb"]
 USUAL = station_for(IIS3DWB)

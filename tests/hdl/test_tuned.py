@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from vibzip.constraints.boards import BOARDS
-from vibzip.hdl.node import SerialNode
 from vibzip.hdl.sizing import simulated, tuned_cycles, widest
+from vibzip.hdl.top.node import SerialNode
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.tuned.range_coder import RangeCoder
-from vibzip.model import commands, node, packets
-from vibzip.model.geometry import SQUARE_BLOCKS, Transform
-from vibzip.model.link import Link
-from vibzip.sim.compiled import SimulatedPipe
+from vibzip.model.stream import commands, node, packets
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
+from vibzip.model.stream.link import Link
+from vibzip.sim.runtime.compiled import SimulatedPipe
 from vibzip.sim.tuned_stimuli import (
     FOLDED,
     capped,
@@ -32,13 +32,13 @@ SLOW_FOLDED = pytest.param(FOLDED, marks=pytest.mark.slow)
 
 @pytest.mark.parametrize("roomy", [False, True])
 def test_range_coder(roomy):
-    run_bench(RangeCoder(extreme_table(0), roomy=roomy), "range_coder")
+    run_bench(RangeCoder(extreme_table(0), roomy=roomy), "codecs.range_coder")
 
 
 @pytest.mark.parametrize("geometry", [mdct(256), FOLDED], ids=str)
 def test_encoder(geometry):
     encoder = TunedEncoder(usual_setup(geometry), widest(geometry, ECP5, channels=3))
-    run_bench(encoder, "tuned_encoder", geometry=geometry.to_bytes().hex())
+    run_bench(encoder, "codecs.tuned_encoder", geometry=geometry.to_bytes().hex())
 
 
 @pytest.mark.parametrize("geometry", [mdct(1024), SLOW_FOLDED], ids=str)

@@ -9,8 +9,8 @@ import pytest
 
 import vibzip
 from vibzip.host.cli import main
+from vibzip.host.container import container
 from vibzip.host.encoding import feeding
-from vibzip.host.vibz import container
 from vibzip.model.metrics import prdn
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host.vibz import container
+from vibzip.host.container import container
 
 
 @pytest.fixture(scope="module")

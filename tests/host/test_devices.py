@@ -13,10 +13,10 @@ import pytest
 import vibzip
 from vibzip.host.encoding import devices
 from vibzip.model import synthetic
-from vibzip.model.commands import Acknowledgement, Opcode
-from vibzip.model.link import Link
-from vibzip.model.packets import Splitter, seal
-from vibzip.sim.compiled import SimulatedPipe
+from vibzip.model.stream.commands import Acknowledgement, Opcode
+from vibzip.model.stream.link import Link
+from vibzip.model.stream.packets import Splitter, seal
+from vibzip.sim.runtime.compiled import SimulatedPipe
 from vibzip.sim.stimuli import AEDCST
 
 pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")

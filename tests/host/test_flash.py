@@ -5,7 +5,7 @@ import pytest
 
 import vibzip
 from vibzip.constraints.boards import BOARDS
-from vibzip.host.gateware.flashing import flash
+from vibzip.host.toolchain.flashing import flash
 
 ICE40 = bytes.fromhex("ff0000ff7eaa997e5100")
 

@@ -12,11 +12,11 @@ from scipy import stats
 
 import vibzip
 from vibzip import InputError, Recording
+from vibzip.host.container import container
+from vibzip.host.container.stored import Head
 from vibzip.host.diagnosis import LIMITS, Check
 from vibzip.host.report import page, report, reporting, sampling, source, tones
 from vibzip.host.report.levels import Moments, Velocity
-from vibzip.host.vibz import container
-from vibzip.host.vibz.stored import Head
 from vibzip.model import synthetic
 
 RATE = synthetic.RATE

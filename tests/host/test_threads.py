@@ -10,9 +10,10 @@ import vibzip
 from vibzip.host import threads
 from vibzip.host.decoding import windows
 from vibzip.host.encoding import feeding
-from vibzip.model import node, synthetic
-from vibzip.model.segments import Assembler
-from vibzip.model.tuned import generic
+from vibzip.model import synthetic
+from vibzip.model.format1 import generic
+from vibzip.model.stream import node
+from vibzip.model.stream.segments import Assembler
 from vibzip.model.tuned.setup import Cap, Setup
 from vibzip.sim.stimuli import usual_model
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import fft
 
-from vibzip.model import dcst, fixed, tanh
-from vibzip.model.aedcst import LATENT
-from vibzip.model.blank import blank_model
+from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.codecs.blank import blank_model
+from vibzip.model.dsp import dcst, fixed, tanh
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, metrics
-from vibzip.model.scaling import Scaling, to_counts
+from vibzip.model.stream.scaling import Scaling, to_counts
 from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
 
 WORDS = np.arange(-32768, 32768)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from vibzip.model.binary_scaling import BinaryScaling, to_binary_counts
 from vibzip.model.errors import InputError
-from vibzip.model.statistics import Statistics
+from vibzip.model.stream.binary_scaling import BinaryScaling, to_binary_counts
+from vibzip.model.stream.statistics import Statistics
 
 NOISE = np.random.default_rng(0).uniform(-1, 1, 500)
 COUNTS = np.append(np.rint(32767 * NOISE), [-32768, 32767])

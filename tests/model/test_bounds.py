@@ -10,14 +10,14 @@ import pytest
 
 import vibzip
 from vibzip.host.cli import main
-from vibzip.host.gateware.widths import table, words
-from vibzip.model import dcst, dct4, fixed
+from vibzip.host.toolchain.widths import table, words
 from vibzip.model.bounds import butterflies, loadable
 from vibzip.model.bounds.intervals import Bound, root
-from vibzip.model.dct4 import NORM_LIMIT
+from vibzip.model.dsp import dcst, dct4, fixed
+from vibzip.model.dsp.dct4 import NORM_LIMIT
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import SQUARE_BLOCKS, Geometry, Transform
-from vibzip.model.tuned import generic
+from vibzip.model.format1 import generic
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
 from vibzip.model.tuned.transforms import SAG, SAG_BITS
 from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.fft import dct
 
-from vibzip.model.dct4 import FEWEST_BITS, MOST_BITS, NORM_LIMIT, SCRATCH, transform
+from vibzip.model.dsp.dct4 import FEWEST_BITS, MOST_BITS, NORM_LIMIT, SCRATCH, transform
 
 pytestmark = pytest.mark.parametrize("bits", range(FEWEST_BITS, MOST_BITS + 1))
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from vibzip.model.deflate import deflate
+from vibzip.model.codecs.deflate import deflate
 
 
 def by_zlib(lists):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 PROGRAM = """
-from vibzip.model.native import entry, on_compiling
+from vibzip.model.jit.native import entry, on_compiling
 
 @entry
 def double(value):

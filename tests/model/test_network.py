@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from vibzip.model import network, synthetic
-from vibzip.model.weights import jpeg_scales, starting_weights
+from vibzip.model import synthetic
+from vibzip.model.codecs import network
+from vibzip.model.codecs.weights import jpeg_scales, starting_weights
 
 
 @pytest.fixture(scope="module")

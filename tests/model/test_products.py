@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import fft
 
-from vibzip.host.tuned import inverse_dct, synthesis
-from vibzip.model import fixed, products
+from vibzip.model.dsp import fixed, products
+from vibzip.model.format1 import inverse_dct, synthesis
 
 
 @pytest.mark.parametrize(("size", "block"), [(1, 1), (7, 33), (64, 80), (250, 256)])

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vibzip.model import cs, signs
+from vibzip.model.codecs import cs
+from vibzip.model.dsp import signs
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.scaling import to_counts
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.scaling import to_counts
 from vibzip.sim.stimuli import usual_model
 
 

@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 
-from vibzip.model import node, packets, rle, segments
-from vibzip.model.description import Description
+from vibzip.model.codecs import rle
+from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import InputError
-from vibzip.model.geometry import Geometry, Transform
-from vibzip.model.packets import Kind
-from vibzip.model.raw import RAW
-from vibzip.model.segments import Assembler
+from vibzip.model.stream import node, packets, segments
+from vibzip.model.stream.description import Description
+from vibzip.model.stream.geometry import Geometry, Transform
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Assembler
 from vibzip.sim.stimuli import AEDCST, usual_model, vibration
 
 

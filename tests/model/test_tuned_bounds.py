@@ -5,17 +5,19 @@ from itertools import product
 import numpy as np
 import pytest
 
-from vibzip.host.gateware.widths import words
+from vibzip.host.toolchain.widths import words
 from vibzip.model.bounds import coding, levelling, loadable
-from vibzip.model.dct4 import NORM_LIMIT
-from vibzip.model.geometry import SQUARE_BLOCKS, Transform
-from vibzip.model.native import entry, plain
-from vibzip.model.tuned import generic, layout, range_coder
+from vibzip.model.dsp.dct4 import NORM_LIMIT
+from vibzip.model.format1 import generic, layout
+from vibzip.model.format1.models import Folded, Mdct
+from vibzip.model.format1.range_decoder import FULL_RANGE
+from vibzip.model.jit.native import entry, plain
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
+from vibzip.model.tuned import range_coder
 from vibzip.model.tuned.encoder import machine
 from vibzip.model.tuned.firmware.levelling import level_span
 from vibzip.model.tuned.firmware.words import Word
 from vibzip.model.tuned.machine import Register
-from vibzip.model.tuned.models import Folded, Mdct
 from vibzip.model.tuned.setup import Setup
 from vibzip.model.tuned.transforms import BOTH_OPEN
 
@@ -98,7 +100,7 @@ def test_the_dearest_levels_keep_to_the_coders_bounds(probability):
     model, random = generic.mdct(64), np.random.default_rng(2)
     tables = np.full_like(model.tables, probability)
     node = machine(Setup(model=Mdct(**model.values() | {"tables": tables}), rate=25_600))
-    node.registers[[Register.SHIFTS_LEFT, Register.RANGE]] = 8, range_coder.FULL_RANGE
+    node.registers[[Register.SHIFTS_LEFT, Register.RANGE]] = 8, FULL_RANGE
     largest, lows = bound("level", model).high, np.zeros(1024, int)
     code_levels(node, np.full(1024, largest), np.zeros(1024, int), lows)
     most = bound("bytes of a frame", model).high

@@ -4,23 +4,17 @@ import numpy as np
 import pytest
 from scipy import fft
 
-from vibzip.host.tuned.synthesis import fold, synthesise
-from vibzip.model import dct4
+from vibzip.model.dsp import dct4
 from vibzip.model.errors import InputError
-from vibzip.model.native import entry
-from vibzip.model.tuned import (
-    generic,
-    layout,
-    parsing,
-    range_coder,
-    range_decoder,
-    tables,
-    transforms,
-)
+from vibzip.model.format1 import generic, layout, parsing, range_decoder, tables
+from vibzip.model.format1.models import Folded, Mdct, cosine_basis
+from vibzip.model.format1.range_decoder import FULL_RANGE
+from vibzip.model.format1.synthesis import fold, synthesise
+from vibzip.model.jit.native import entry
+from vibzip.model.tuned import range_coder, transforms
 from vibzip.model.tuned.encoder import Encoder, machine
 from vibzip.model.tuned.firmware import logarithms
 from vibzip.model.tuned.machine import COEFFICIENTS, Register
-from vibzip.model.tuned.models import Folded, Mdct, cosine_basis
 from vibzip.model.tuned.setup import Setup
 from vibzip.model.tuned.tally import tally
 
@@ -30,7 +24,7 @@ RATE = 12_800
 @entry
 def write_levels(node, rows):
     range_coder.swap_low(node, 8 << range_coder.LOW_BITS)
-    range_coder.swap_range(node, range_coder.FULL_RANGE << 8)
+    range_coder.swap_range(node, FULL_RANGE << 8)
     for row in range(len(rows)):
         range_coder.put_level(node, abs(rows[row, 0]), rows[row, 0] < 0, rows[row, 1], rows[row, 2])
     for count in range(range_coder.FLUSH_BITS):

@@ -7,7 +7,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from vibzip.hdl import memory
+from vibzip.hdl.lib import memory
 from vibzip.sim.formal import buffers, handshakes, merger, stages
 from vibzip.sim.formal.packetiser import packetiser
 from vibzip.sim.formal.proof import Fault, Proof
@@ -82,11 +82,11 @@ def test_a_fault_at_the_output_is_found(make, fault):
 @pytest.mark.parametrize(
     ("harness", "arguments", "name", "wrong"),
     [
-        (buffers.run_off, (4, 1), "memory.at_most", lambda value, limit: value <= limit + 1),
-        (rle_packer, (5,), "rle_packer.RUN_UNIT", 4),
-        (raw_packer, (3,), "raw_packer.CLOSING_BYTE", 1),
-        (segmenter, (3, 80), "segmenter.CRC_BYTES", 3),
-        (packetiser, (1,), "packetiser.LAST", 0),
+        (buffers.run_off, (4, 1), "lib.memory.at_most", lambda value, limit: value <= limit + 1),
+        (rle_packer, (5,), "codecs.rle_packer.RUN_UNIT", 4),
+        (raw_packer, (3,), "codecs.raw_packer.CLOSING_BYTE", 1),
+        (segmenter, (3, 80), "link.segmenter.CRC_BYTES", 3),
+        (packetiser, (1,), "link.packetiser.LAST", 0),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import serial
 
+from vibzip.model.codecs.raw import Raw
 from vibzip.model.errors import InputError
-from vibzip.model.packets import Splitter
-from vibzip.model.raw import Raw
-from vibzip.model.segments import Assembler
-from vibzip.sim.virtual_node import VirtualNode
+from vibzip.model.stream.packets import Splitter
+from vibzip.model.stream.segments import Assembler
+from vibzip.sim.runtime.virtual_node import VirtualNode
 
 WAYS = ["serve_socket", *["serve_pty"] * hasattr(os, "openpty")]
 

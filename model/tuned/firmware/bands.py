@@ -1,7 +1,8 @@
 """The energies of the frame's bands, the scales that go to them, and the error that those make."""
 
-from vibzip.model.native import kernel
-from vibzip.model.tuned import frames, layout
+from vibzip.model.format1 import layout
+from vibzip.model.jit.native import kernel
+from vibzip.model.tuned import frames
 from vibzip.model.tuned.firmware.logarithms import log, log_energy, power
 from vibzip.model.tuned.firmware.words import Word
 from vibzip.model.tuned.frames import OCTAVE

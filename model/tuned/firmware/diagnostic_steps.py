@@ -3,13 +3,13 @@
 Each is the smallest of four. The constants are logarithms of the step's square over a level.
 """
 
-from vibzip.model.native import kernel
+from vibzip.model.format1.layout import EQUAL_BANDS_BITS
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.firmware import bands
 from vibzip.model.tuned.firmware.logarithms import log, straighten
 from vibzip.model.tuned.firmware.words import Word
 from vibzip.model.tuned.frames import OCTAVE
-from vibzip.model.tuned.layout import EQUAL_BANDS_BITS
 from vibzip.model.tuned.machine import COEFFICIENTS, Machine
 from vibzip.model.tuned.transforms import BOTH_OPEN
 

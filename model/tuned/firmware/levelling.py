@@ -4,13 +4,13 @@ The baseline's knots are sent exactly, so it costs no accuracy wherever it runs.
 the signal has clearly left it.
 """
 
-from vibzip.model.fixed import WORD_MAX
-from vibzip.model.native import kernel
+from vibzip.model.dsp.fixed import WORD_MAX
+from vibzip.model.format1.layout import BASELINE_BITS, GAINS, UNITY_GAIN
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.firmware.logarithms import clamp, log, log_energy, power
 from vibzip.model.tuned.firmware.words import Word
 from vibzip.model.tuned.frames import OCTAVE
-from vibzip.model.tuned.layout import BASELINE_BITS, GAINS, UNITY_GAIN
 from vibzip.model.tuned.machine import Machine
 
 BEFORE, HERE, AFTER = 0, 1, 2

@@ -1,6 +1,6 @@
 """Logarithms and powers to a percent, from shifts and sums."""
 
-from vibzip.model.native import kernel
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned.frames import OCTAVE, normalise
 from vibzip.model.tuned.machine import Machine
 

@@ -6,7 +6,7 @@ step is steered to keep a small surplus, which makes that rare, and a larger one
 that no second pays for another.
 """
 
-from vibzip.model.native import kernel
+from vibzip.model.jit.native import kernel
 from vibzip.model.tuned.firmware import bands, quantising
 from vibzip.model.tuned.firmware.logarithms import clamp, log, power
 from vibzip.model.tuned.firmware.words import Word

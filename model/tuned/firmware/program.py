@@ -1,13 +1,15 @@
 """The firmware's main loop: segments, their frames, and each channel's turn in a frame."""
 
-from vibzip.model.native import kernel
-from vibzip.model.tuned import contexts, frames, range_coder, transforms, trellis
+from vibzip.model.format1 import contexts
+from vibzip.model.format1.layout import ERROR_FRACTION_BITS, FINENESSES, LIMITED
+from vibzip.model.format1.range_decoder import FULL_RANGE
+from vibzip.model.jit.native import kernel
+from vibzip.model.tuned import frames, range_coder, transforms, trellis
 from vibzip.model.tuned.firmware import bands, diagnostic_steps, levelling, prd_steps, quantising
 from vibzip.model.tuned.firmware.logarithms import log, power
 from vibzip.model.tuned.firmware.quantising import FIRST_FINENESS, FIRST_GAIN, SILENT
 from vibzip.model.tuned.firmware.words import Word
 from vibzip.model.tuned.frames import OCTAVE
-from vibzip.model.tuned.layout import FINENESSES
 from vibzip.model.tuned.machine import STATE_WORDS, Machine
 
 OPERATIONS = (
@@ -21,9 +23,6 @@ OPERATIONS = (
 )
 """What the datapath does for the firmware."""
 
-ERROR_FRACTION_BITS = 24
-"""A segment's error is sent as 16 bits, times 2 to the power of its unit less this."""
-LIMITED = 0x80
 _ERROR_PRECISION = 8
 
 
@@ -91,7 +90,7 @@ def _swap_in(node: Machine) -> None:
     if words[Word.HABITS] >= contexts.NO_PRIOR:
         words[Word.CHILL] = contexts.COLD
     words[Word.LOW] = 8 << range_coder.LOW_BITS
-    words[Word.RANGE] = (range_coder.FULL_RANGE << 8) + words[Word.HEADER]
+    words[Word.RANGE] = (FULL_RANGE << 8) + words[Word.HEADER]
     levelling.centre(node)
     levelling.place_knot(node, levelling.HERE)
 

@@ -1,16 +1,12 @@
 """Runs the trellis and the range coder over the frame, and sends what the decoder needs first."""
 
-from vibzip.model.native import kernel
-from vibzip.model.tuned import contexts, range_coder, trellis
+from vibzip.model.format1 import contexts
+from vibzip.model.format1.layout import FIRST_FINENESS, FIRST_GAIN, SILENT
+from vibzip.model.jit.native import kernel
+from vibzip.model.tuned import range_coder, trellis
 from vibzip.model.tuned.firmware import bands
 from vibzip.model.tuned.firmware.words import Word
-from vibzip.model.tuned.layout import UNITY_GAIN
 from vibzip.model.tuned.machine import Machine
-
-SILENT = -1
-"""The gain of a frame with no levels."""
-FIRST_GAIN, FIRST_FINENESS = UNITY_GAIN - 1, 24
-"""What a segment's first are sent as changes from."""
 
 
 @kernel

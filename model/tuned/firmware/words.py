@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import Any
 
-from vibzip.model.tuned.layout import MOST_BANDS
+from vibzip.model.format1.layout import MOST_BANDS
 from vibzip.model.tuned.machine import STATE_WORDS
 
 

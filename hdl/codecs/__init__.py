@@ -1,0 +1,1 @@
+"""The encoders of the two papers and of `raw`."""

@@ -1,0 +1,1 @@
+"""The transforms, the matrix products and the buffer that feeds them."""

@@ -1,0 +1,1 @@
+"""Streams, memories, multipliers and small logic, which every stage is made with."""

@@ -1,1 +1,0 @@
-"""The host's side of the tuned codecs: where segments end, and the inverse transforms."""

@@ -1,0 +1,86 @@
+"""Models as bytes: a line of JSON, then the arrays that it lists. Data only: no code runs."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from vibzip.model.codecs.aedcst import AeDcst
+from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.cs import Projection
+from vibzip.model.codecs.raw import Raw
+from vibzip.model.errors import InputError
+from vibzip.model.format1 import generic
+from vibzip.model.format1.models import Folded, Mdct
+from vibzip.model.stream.description import Description
+
+_CLASSES: dict[str, type[Model]] = {
+    "aedcst": AeDcst,
+    "cs": Projection,
+    "raw": Raw,
+    "mdct": Mdct,
+    "folded": Folded,
+}
+"""By the name that a file gives each. One codec may have several."""
+BUILT_IN: dict[str, Callable[[], Model]] = {
+    "mdct": generic.mdct,
+    "aedcst": generic.folded,
+    "raw": Raw,
+}
+"""The model of each codec that needs no training."""
+
+
+def to_bytes(model: Model) -> bytes:
+    values = model.values()
+    arrays = {
+        name: value.astype(value.dtype.newbyteorder("<"))
+        for name, value in values.items()
+        if isinstance(value, np.ndarray)
+    }
+    header = {
+        "codec": next(name for name, kind in _CLASSES.items() if type(model) is kind),
+        "scalars": {name: value for name, value in values.items() if name not in arrays},
+        "arrays": [[name, array.dtype.str, array.shape] for name, array in arrays.items()],
+    }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    return b"".join([text, b"\n", *(array.tobytes() for array in arrays.values())])
+
+
+def from_bytes(content: bytes) -> Model:
+    text, _, data = content.partition(b"\n")
+    try:
+        header = json.loads(text)
+        if header["codec"] not in _CLASSES:
+            raise InputError("the model is of a codec that this vibzip does not know; upgrade it")
+        values, offset = dict(header["scalars"]), 0
+        for name, dtype, shape in header["arrays"]:
+            values[name] = (
+                np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape).copy()
+            )
+            offset += values[name].nbytes
+        return _CLASSES[header["codec"]](**values)
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError, IndexError, OverflowError):
+        raise InputError("the model is malformed; train it again") from None
+
+
+def fingerprint(content: bytes) -> bytes:
+    """What a stream names its model by."""
+    return hashlib.sha256(content).digest()[:8]
+
+
+def fingerprint_of(model: Model) -> bytes:
+    return fingerprint(to_bytes(model))
+
+
+def built_in(description: Description) -> Model | None:
+    """The stream's model, if it is one that comes with vibzip."""
+    if make := BUILT_IN.get(description.geometry.codec):
+        block = description.geometry.block
+        model = generic.mdct(block) if make is generic.mdct else make()
+        if fingerprint_of(model) == description.model:
+            return model
+    return None

@@ -1,0 +1,1 @@
+"""Integer transforms and arithmetic that the codecs share."""

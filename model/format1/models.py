@@ -1,0 +1,142 @@
+"""The tuned codecs' parameters."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from vibzip.model.bounds import loadable
+from vibzip.model.bounds.intervals import Bound
+from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.codecs.base import Model, require, require_room
+from vibzip.model.dsp import dcst
+from vibzip.model.format1.contexts import NO_PRIOR
+from vibzip.model.format1.layout import TABLE_SIZE
+from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+
+MOST_TUNINGS = 15
+WEIGHT_BITS = 10
+SHIFTS = 9, 10, 11
+_LEAST_GAIN = Fraction(98, 100)
+"""Steps are chosen as if the matrix were orthogonal. How far it may stretch, its words decide."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tuned(Model):
+    """Rows of the arrays are tunings: the first for the default quality, the rest for set PRDs."""
+
+    targets: np.ndarray
+    """Each tuning's PRD, and 0 for the first."""
+    tables: np.ndarray
+    priors: np.ndarray
+    """Each bin's usual magnitude, with which a segment's history starts."""
+    habits: np.ndarray
+    """See `contexts.habits`."""
+    prd: float | None = None
+    """The one that it was trained for, which `encode` then holds unless told otherwise."""
+    reason: str = ""
+    """Why training chose this codec and size."""
+
+    transform: ClassVar[Transform]
+    states: ClassVar[int]
+    """Of the trellis."""
+    window_points: ClassVar[int]
+    """A longer overlap repeats points. They come in pairs, so the fold stays orthogonal."""
+    arithmetic_noise: ClassVar[float]
+    """The variance that the transform's rounding adds to a coefficient."""
+
+    def __post_init__(self) -> None:
+        require(np.ndim(self.priors) == 2, "priors have the wrong shape")
+        tunings, block = self.priors.shape
+        require(2 <= tunings <= MOST_TUNINGS, "tunings are too few or too many")
+        require(block in SQUARE_BLOCKS[self.transform], "block has a length that the codec lacks")
+        self._require_arrays(np.float32, targets=(tunings,))
+        self._require_arrays(np.uint16, tables=(tunings, TABLE_SIZE), priors=(tunings, block))
+        self._require_arrays(np.uint8, habits=(tunings,))
+        require(self.targets[0] == 0 and np.all(self.targets[1:] > 0), "targets are invalid")
+        require(self.habits.max() < 2 * NO_PRIOR, "habits are invalid")
+        require(self.prd is None or 0 < self.prd < 100, "PRD is invalid")
+        require(isinstance(self.reason, str), "reason is no text")
+        require_room(self.bounds())
+
+    def bounds(self) -> list[Bound]:
+        """The words whose reach depends on the model."""
+        return loadable.means(self.priors) + loadable.odds(self.tables)
+
+    @property
+    def geometry(self) -> Geometry:
+        block = self.priors.shape[1]
+        return Geometry(self.transform, block, block)
+
+    def tuning(self, prd: float | None) -> int:
+        """The row that suits this quality best."""
+        if prd is None:
+            return 0
+        ratios = self.targets[1:].astype(np.float64) / prd
+        return 1 + int(np.maximum(ratios, 1 / ratios).argmin())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mdct(Tuned):
+    transform = Transform.MDCT
+    states = 8
+    window_points = 512
+    arithmetic_noise = 0.3
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Folded(Tuned):
+    """The tuned `aedcst`: the fold, a matrix orthogonal but for rounding, tanh, the DCST."""
+
+    weights: np.ndarray
+    shift: int
+
+    transform = Transform.FOLDED
+    states = 4
+    window_points = LATENT
+    arithmetic_noise = 1.5
+
+    def __post_init__(self) -> None:
+        self._require_arrays(np.int16, weights=(LATENT, LATENT))
+        require(self.shift in SHIFTS and type(self.shift) is int, "shift is out of range")
+        require_room([self._weight])
+        require(self._squared_gains[0] >= _LEAST_GAIN**2, "matrix is not orthogonal")
+        super().__post_init__()
+
+    @property
+    def biases(self) -> np.ndarray:
+        """It has none but the half that rounds each sum."""
+        return np.full(LATENT, 1 << self.shift >> 1, np.int32)
+
+    @property
+    def _weight(self) -> Bound:
+        return Bound.within("weight", np.abs(self.weights.astype(int)).max(), WEIGHT_BITS)
+
+    @cached_property
+    def _squared_gains(self) -> tuple[Fraction, Fraction]:
+        return loadable.squared_gains(self.weights, self.shift)
+
+    def bounds(self) -> list[Bound]:
+        transform = loadable.folded(self.weights, self.shift, self._squared_gains[1])
+        return [self._weight, *transform, *super().bounds()]
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """Of the matrix as it was rounded, for rows."""
+        return np.linalg.inv(self.weights / (1 << self.shift)).T.astype(np.float32, order="C")
+
+
+def matrix_fields(basis: np.ndarray) -> dict[str, Any]:
+    """The weights and shift with which `Folded` projects on the rows of an orthogonal `basis`."""
+    matrix, largest = dcst.matrix(LATENT).T @ basis, (1 << WEIGHT_BITS - 1) - 1
+    shift = next((s for s in (11, 10) if np.abs(matrix).max() * (1 << s) <= largest), 9)
+    weights = np.rint(matrix * (1 << shift)).clip(-largest, largest).astype(np.int16)
+    return {"weights": weights, "shift": shift}
+
+
+def cosine_basis() -> np.ndarray:
+    """The DCT-IV, with which `Folded` is an MDCT of 64 points."""
+    places = np.arange(LATENT) + 0.5
+    return np.sqrt(2 / LATENT) * np.cos(np.pi / LATENT * np.outer(places, places))

@@ -1,0 +1,1 @@
+"""How the integer model is compiled to machine code."""

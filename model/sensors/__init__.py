@@ -1,0 +1,1 @@
+"""The accelerometers, and what a node that reads one holds and reports."""

@@ -1,0 +1,1 @@
+"""The bytes between a node and its host: packets, segments, records and commands."""

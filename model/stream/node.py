@@ -1,0 +1,133 @@
+"""The golden model of a whole node: what it is fed, and exactly the packets that it sends."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vibzip.model.codecs import raw, rle
+from vibzip.model.codecs.base import MatrixModel, Model
+from vibzip.model.dsp.blocks import to_blocks
+from vibzip.model.stream import commands, segments
+from vibzip.model.stream.packets import Kind
+from vibzip.model.stream.segments import Packed, Segment
+
+_BATCH_VALUES = 1 << 18
+"""Segments are packed together up to this, so that a thread seldom needs the interpreter."""
+
+
+class Samples(NamedTuple):
+    """One segment of every channel: (samples, channels) of counts, and a note for each channel."""
+
+    counts: np.ndarray
+    notes: list[bytes]
+    afresh: bool = False
+    """Whether a tuned codec is to forget the signal so far, whose counts were of another size."""
+
+
+Feed = Iterable[Samples | bytes]
+"""Samples, and between them the contents of records."""
+
+
+def to_commands(feed: Feed) -> Iterator[commands.Command]:
+    for item in feed:
+        if isinstance(item, Samples):
+            if item.afresh:
+                yield commands.forget()
+            yield from (commands.note(channel, note) for channel, note in enumerate(item.notes))
+            yield from commands.samples(item.counts)
+        else:
+            yield from commands.record(item)
+
+
+def run(model: Model, feed: Feed, payload_size: int, position: int = 0) -> Iterator[bytes]:
+    """The bodies of the packets that a node sends for `feed`, acknowledgements aside."""
+    for item, start, packed in _packed(model, feed, position):
+        if isinstance(item, Samples):
+            yield from frame(item.notes, packed, start, len(item.counts), payload_size)
+        else:
+            closed = item + segments.trailer(item, start, 0)
+            yield from segments.slices(Kind.RECORD, 0, closed, payload_size)
+
+
+def assembled(model: Model, feed: Feed, position: int = 0) -> Iterator[Segment]:
+    """What an `Assembler` makes of `run`, without the packets. Channels close in their order."""
+    for item, start, packed in _packed(model, feed, position):
+        if isinstance(item, Samples):
+            for channel, (note, (content, _)) in enumerate(zip(item.notes, packed, strict=True)):
+                yield Segment(Kind.SEGMENT, channel, start, len(item.counts), note + content)
+        else:
+            yield Segment(Kind.RECORD, 0, start, 0, item)
+
+
+def _packed(
+    model: Model, feed: Feed, position: int
+) -> Iterator[tuple[Samples | bytes, int, list[Packed]]]:
+    """Each item with its position, and with what the codec makes of each channel."""
+    pack = _packer(model)
+    for batch in _batches(feed):
+        samples = [item for item in batch if isinstance(item, Samples)]
+        results = iter(pack(samples) if samples else ())
+        for item in batch:
+            yield item, position, next(results) if isinstance(item, Samples) else []
+            position += len(item.counts) if isinstance(item, Samples) else 0
+
+
+def _batches(feed: Feed) -> Iterator[list[Samples | bytes]]:
+    batch, values = list[Samples | bytes](), 0
+    for item in feed:
+        size = item.counts.size if isinstance(item, Samples) else 0
+        if values + size > _BATCH_VALUES:
+            yield batch
+            batch, values = [], 0
+        batch.append(item)
+        values += size
+    yield batch
+
+
+def _packer(model: Model) -> Callable[[list[Samples]], list[list[Packed]]]:
+    """What turns segments' counts into bytes. It lasts for a stream, and may keep state."""
+    if isinstance(model, MatrixModel):
+        return partial(_pack_levels, model)
+    if isinstance(model, raw.Raw):
+        return lambda batch: [raw.pack(item.counts) for item in batch]
+    from vibzip.model.tuned.encoder import Encoder  # the firmware is slow to import
+    from vibzip.model.tuned.setup import Setup
+
+    assert isinstance(model, Setup)
+    encoder = Encoder(model)
+    return lambda batch: encoder.pack([(item.counts, item.afresh) for item in batch])
+
+
+def _pack_levels(model: MatrixModel, batch: list[Samples]) -> list[list[Packed]]:
+    blocks = [to_blocks(item.counts, model.geometry.block) for item in batch]
+    tokens, ends = rle.pack(*model.encode(np.concatenate(blocks)))
+    data, channels = np.frombuffer(tokens, np.uint8), batch[0].counts.shape[1]
+    owners = (np.arange(len(ends)) % channels).astype(np.uint8).repeat(np.diff(ends, prepend=0))
+    bounds = pairwise([0, *ends[np.cumsum([len(rows) for rows in blocks]) - 1].tolist()])
+    return [Packed.split(data[start:end], owners[start:end], channels) for start, end in bounds]
+
+
+def frame(
+    notes: Sequence[bytes],
+    channels: Sequence[Packed],
+    position: int,
+    length: int,
+    payload_size: int,
+) -> list[bytes]:
+    """The packets of one segment of every channel, in the order in which they leave.
+
+    Each channel fills a packet of its own, which leaves as soon as it is full or the segment ends.
+    The notes come before all else, and a trailer at the moment of its channel's last byte.
+    """
+    bodies: list[bytes] = []
+    departures = []
+    for channel, (note, (packed, moments)) in enumerate(zip(notes, channels, strict=True)):
+        content = note + packed
+        closed = content + segments.trailer(content, position, length)
+        bodies += segments.slices(Kind.SEGMENT, channel, closed, payload_size)
+        filling = np.arange(0, len(closed), payload_size) + payload_size - 1 - len(note)
+        departures.append(np.where(filling < 0, -1, moments.take(filling, mode="clip").astype(int)))
+    return [bodies[index] for index in np.argsort(np.concatenate(departures), kind="stable")]

@@ -1,0 +1,1 @@
+"""The benches of the transforms and the matrix products."""

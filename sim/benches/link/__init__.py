@@ -1,0 +1,1 @@
+"""The benches of the stages between a codec and the UART."""

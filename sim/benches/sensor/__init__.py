@@ -1,0 +1,1 @@
+"""The benches of a sensor node's stages."""

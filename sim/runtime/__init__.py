@@ -1,0 +1,1 @@
+"""The gateware compiled to native code, and the virtual board that runs it."""
