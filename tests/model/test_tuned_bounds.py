@@ -10,7 +10,7 @@ from vibzip.model.bounds import coding, levelling, loadable
 from vibzip.model.dsp.dct4 import NORM_LIMIT
 from vibzip.model.format1 import generic, layout
 from vibzip.model.format1.models import Folded, Mdct
-from vibzip.model.format1.range_decoder import FULL_RANGE
+from vibzip.model.format1.range_decoder import FULL_RANGE, share
 from vibzip.model.jit.native import entry, plain
 from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
 from vibzip.model.tuned import range_coder
@@ -66,7 +66,7 @@ def test_no_span_is_levelled_beyond_its_bound_and_one_comes_near():
 @pytest.mark.parametrize("probability", [1, 700, 2047])
 def test_every_share_of_every_range_is_within_its_bound(probability):
     spans = np.arange(1 << 15, 1 << 16)
-    upper = plain(range_coder.share)(spans, probability)
+    upper = plain(share)(spans, probability)
     (found,) = loadable.odds(np.array([probability], np.uint16))
     assert (found.low, found.high) == (
         np.min([upper, spans - upper]),
