@@ -11,7 +11,7 @@ import vibzip
 from bench.output import print_table
 from bench.recordings import DATA, THE_TEN, Source, split
 from bench.round_trip import round_trip
-from vibzip.host.diagnosis import Check, compare, envelope, planted_tones, spectrum
+from vibzip.host.diagnosis.checks import Check, compare, envelope, planted_tones, spectrum
 
 CODECS = {"`mdct`, no model": None, "`mdct`, trained": "mdct", "`aedcst`": "aedcst"}
 """The codec to train, if any."""

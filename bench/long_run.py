@@ -25,11 +25,11 @@ import vibzip
 from vibzip.host.live.recording import record
 from vibzip.model import synthetic
 from vibzip.model.codecs import serialised
-from vibzip.model.format1 import generic
+from vibzip.model.format1 import generic, wire
 from vibzip.model.sensors.reports import TIMED_SAMPLES
 from vibzip.model.sensors.sensors import SENSORS
 from vibzip.model.sensors.station import Station
-from vibzip.model.stream import node, packets, segments
+from vibzip.model.stream import node, packets
 from vibzip.model.stream.binary_scaling import BinaryScaling
 from vibzip.model.tuned.encoder import Encoder
 from vibzip.model.tuned.setup import Setup
@@ -53,8 +53,8 @@ def stream() -> Iterator[bytes]:
     report = station.report(_CLOCK_HZ, round(_CLOCK_HZ * TIMED_SAMPLES / sensor.rate))
     content, encoder = station.description.to_bytes() + report.to_bytes(), Encoder(setup)
     for number in count():
-        closed = content + segments.trailer(content, number * length, 0)
-        bodies = list(segments.slices(packets.Kind.RECORD, 0, closed, size))
+        closed = content + wire.trailer(content, number * length, 0)
+        bodies = list(wire.slices(packets.Kind.RECORD, 0, closed, size))
         packed, notes = encoder(counts[number % len(counts)]), [BinaryScaling().to_bytes()] * 3
         bodies += node.frame(notes, packed, number * length, length, size)
         yield b"".join(map(packets.seal, bodies))

@@ -2,12 +2,14 @@
 
 import os
 
+from vibzip.host.codecs.versions import codec_of, read_record
 from vibzip.host.container import container
 from vibzip.host.container.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
 from vibzip.host.output import PathLike, replacing, require_no_recording
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.serialised import BUILT_IN, from_bytes, to_bytes
 from vibzip.model.errors import InputError
+from vibzip.model.tuned.stand_in import for_gateware
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -29,15 +31,24 @@ def load_model(source: Model | PathLike) -> Model:
         ):
             raise InputError(f"{source} is not a vibzip model; make one with vibzip train")
         found = next(container.entries(data), None)
-        if not found or found.kind != Entry.MODEL:
-            raise InputError(f"the model in {source} is cut or damaged; copy or train it again")
-        return from_bytes(data[found.start : found.stop])
+        if found and (stored := container.model_in(found)):
+            return from_bytes(stored)
+        if found and found.kind == Entry.DESCRIPTION:
+            description = read_record(found.content).description
+            if model := codec_of(description).built_in(description.model):
+                return model
+        raise InputError(f"the model in {source} is cut or damaged; copy or train it again")
 
 
 def choose_model(model: Model | PathLike | None, codec: str | None) -> Model:
     """What `encode` runs."""
-    if model is None and (make := BUILT_IN.get(codec or "mdct")):
-        return make()
+    if model is None and (codec or "mdct") in BUILT_IN:
+        return BUILT_IN[codec or "mdct"]
     if model is not None and codec is None:
         return load_model(model)
     raise InputError(f"give either --model, or --codec {', '.join(BUILT_IN)}")
+
+
+def gateware_model(model: Model | PathLike | None, codec: str | None) -> Model:
+    """What a node runs."""
+    return for_gateware(choose_model(model, codec))

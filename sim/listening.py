@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from vibzip.model.codecs import raw
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.sensors.reports import REPORT_BYTES, Fault, Report
 from vibzip.model.sensors.sensors import AXES
 from vibzip.model.sensors.station import Station
@@ -12,7 +13,7 @@ from vibzip.model.stream import packets
 from vibzip.model.stream.binary_scaling import BinaryScaling
 from vibzip.model.stream.commands import SEQUENCES, Acknowledgement, Command
 from vibzip.model.stream.packets import KIND_MASK, Kind
-from vibzip.model.stream.segments import Assembler, Segment
+from vibzip.model.stream.segments import Segment
 
 NOTE = BinaryScaling().to_bytes()
 

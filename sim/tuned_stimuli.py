@@ -8,10 +8,11 @@ from scipy.linalg import hadamard
 
 from vibzip.model import synthetic
 from vibzip.model.codecs.blank import blank_setup
+from vibzip.model.codecs.lapped.learned import matrix_fields
 from vibzip.model.dsp import dcst
 from vibzip.model.dsp.fixed import WORD_MAX, WORD_MIN
 from vibzip.model.format1.layout import COST_BITS, MEAN_BITS, PROBABILITY_BITS, TABLE_SIZE
-from vibzip.model.format1.models import Folded, matrix_fields
+from vibzip.model.format1.models import Folded
 from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.model.stream.packets import DEFAULT_SIZE, payload_size
 from vibzip.model.tuned.setup import Cap, Setup

@@ -11,10 +11,11 @@ from vibzip.host.container import container
 from vibzip.host.container.stored import Coded
 from vibzip.model import synthetic
 from vibzip.model.codecs import raw, rle
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream import node, packets
 from vibzip.model.stream.binary_scaling import to_binary_counts
 from vibzip.model.stream.scaling import Scaling
-from vibzip.model.stream.segments import Assembler, Packed
+from vibzip.model.stream.segments import Packed
 from vibzip.sim.stimuli import AEDCST
 
 ROOT = Path(__file__).parents[1]

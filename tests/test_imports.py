@@ -119,7 +119,11 @@ SOUND = {
     [
         ("sim/runtime/board.py", "import vibzip.host.files", "later layer"),
         ("sim/runtime/board.py", "def run():\n    from vibzip import host", "later layer"),
-        ("sim/runtime/board.py", "if TYPE_CHECKING:\n    from ...host import reader", "later layer"),
+        (
+            "sim/runtime/board.py",
+            "if TYPE_CHECKING:\n    from ...host import reader",
+            "later layer",
+        ),
         ("model/codec.py", "from vibzip import decode", "later layer"),
         ("host/reader.py", "from bench.peers import SZ3", "not installed"),
         ("host/reader.py", "from vibzip.tests.conftest import model", "not installed"),

@@ -14,9 +14,9 @@ import vibzip
 from bench.ae_dcst.network import Network, tensor, trained
 from vibzip.host.codecs import hybrid
 from vibzip.model.codecs.aedcst import BLOCK, AeDcst
+from vibzip.model.codecs.lapped.config import PRDS
 from vibzip.model.dsp.blocks import to_blocks
 from vibzip.model.dsp.fixed import WORD_MAX
-from vibzip.model.tuned.setup import PRDS
 
 _START_WINDOWS = 20_000
 _CHECK_SAMPLES = 160_000

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from vibzip.hdl.lib.logic import count
 from vibzip.hdl.lib.streams import PIECE, SAMPLE, sink, source
 from vibzip.model.codecs.raw import CLOSING_BYTE
-from vibzip.model.stream.segments import LENGTH_BYTES
+from vibzip.model.format1.wire import LENGTH_BYTES
 
 
 class RawPacker(wiring.Component):

@@ -10,7 +10,7 @@ from amaranth.utils import ceil_log2
 from vibzip.hdl.lib.logic import count
 from vibzip.hdl.lib.memory import BufferRam
 from vibzip.hdl.lib.streams import SAMPLE, WORD, SkidBuffer, fires, sink, source
-from vibzip.model.stream.segments import LENGTH_BYTES
+from vibzip.model.format1.wire import LENGTH_BYTES
 
 
 class BlockBuffer(wiring.Component):

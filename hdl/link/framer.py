@@ -11,7 +11,7 @@ from vibzip.hdl.lib.logic import register
 from vibzip.hdl.lib.streams import BYTE, PARAMETER, PIECE, SAMPLE, chain, fires, sink, source
 from vibzip.hdl.link.packetiser import Packetiser
 from vibzip.hdl.link.segmenter import Segmenter
-from vibzip.model.stream.segments import LENGTH_BYTES
+from vibzip.model.format1.wire import LENGTH_BYTES
 
 
 def encoder_ports(channels: int) -> dict[str, Any]:

@@ -16,7 +16,7 @@ _PROGRESS = data.StructLayout({"filled": 8, "continues": 1})
 
 
 class Packetiser(wiring.Component):
-    """Gathers each channel's bytes, and sends packet bodies as `segments.slices` does.
+    """Gathers each channel's bytes, and sends packet bodies as `wire.slices` does.
 
     A packet leaves as soon as it holds `payload_size` bytes or its segment closes, and never pauses
     for input, so packets do not interleave. A cycle for each byte in, and 1.7 for each byte out,

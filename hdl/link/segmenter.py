@@ -9,7 +9,8 @@ from amaranth.lib.wiring import In, Out
 
 from vibzip.hdl.lib.logic import count, linear_logic, register, select
 from vibzip.hdl.lib.streams import BYTE, PIECE, SkidBuffer, sink, source
-from vibzip.model.stream.segments import CRC_BYTES, LENGTH_BYTES, POSITION_BYTES
+from vibzip.model.format1.wire import CRC_BYTES, LENGTH_BYTES
+from vibzip.model.stream.segments import POSITION_BYTES
 
 _CRC_START = 0xFFFF_FFFF
 
@@ -20,7 +21,7 @@ def _crc_table(byte: int) -> int:
 
 
 class Segmenter(wiring.Component):
-    """Takes turns from its inputs, and closes segments as `segments.trailer` does.
+    """Takes turns from its inputs, and closes segments as `wire.trailer` does.
 
     Turns on `notes` and `pieces` go into the stream as they are, and one that `closes` gets a
     trailer too. Only a note can be a record. `length` must be offered by the time of a segment's

@@ -12,8 +12,8 @@ from vibzip.model.dsp.dct4 import FRACTION_BITS, TWIDDLE_BITS
 from vibzip.model.dsp.fixed import SUM_BITS, WEIGHT_BITS, WORD_BITS
 from vibzip.model.format1 import models
 from vibzip.model.format1.layout import MEAN_BITS, TABLE_SIZE, window
+from vibzip.model.format1.wire import CRC_BYTES
 from vibzip.model.stream.geometry import Geometry, Transform
-from vibzip.model.stream.segments import CRC_BYTES
 from vibzip.model.tuned.machine import SLOTS, work_words
 from vibzip.model.tuned.setup import region_bits
 

@@ -11,7 +11,7 @@ from vibzip.hdl.lib.streams import SAMPLE, WORD, fires, sink
 from vibzip.hdl.tuned.unit import Unit, lengths
 from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.format1.layout import BASELINE_BITS, GAINS, SHORTEST_BITS, UNITY_GAIN
-from vibzip.model.stream.segments import LENGTH_BYTES
+from vibzip.model.format1.wire import LENGTH_BYTES
 from vibzip.model.tuned import frames
 
 LEVELLING_CYCLES = 2

@@ -21,8 +21,8 @@ from vibzip.hdl.lib.streams import (
 )
 from vibzip.hdl.sizing import Size
 from vibzip.model.codecs.aedcst import LATENT
-from vibzip.model.format1.models import SHIFTS, WEIGHT_BITS, Folded
-from vibzip.model.tuned.transforms import SAG, SAG_BITS
+from vibzip.model.codecs.lapped.learned import SAG, SAG_BITS, SHIFTS, WEIGHT_BITS
+from vibzip.model.format1.models import Folded
 
 _BLOCKS_UNDER_WAY = 8
 

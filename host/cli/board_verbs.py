@@ -69,7 +69,7 @@ def node(arguments: Namespace) -> Result:
     board = VirtualNode(
         sensor.name,
         _vibration(arguments, sensor.rate) if arguments.file else None,
-        model_file.choose_model(arguments.model, arguments.codec),
+        model_file.gateware_model(arguments.model, arguments.codec),
         **given(arguments, "clock_error", "baud", "drop", "corrupt", "delay", "seed"),
         say=progress.say,
     )
@@ -94,6 +94,8 @@ def _vibration(arguments: Namespace, rate: float) -> np.ndarray:
     recording = vibzip.read(arguments.file, rate=arguments.rate, channels=arguments.channel)
     ratio = Fraction(rate / required_rate(recording)).limit_denominator(1000)
     samples = recording.samples.astype(np.float64)
+    if np.isnan(samples).any():
+        raise InputError(f"{arguments.file} has gaps, which a sensor cannot play; cut them out")
     return resample_poly(samples, max(ratio.numerator, 1), ratio.denominator, padtype="mean")
 
 

@@ -10,6 +10,7 @@ from vibzip.host.cli.result import Result
 from vibzip.host.container import summary
 from vibzip.host.decoding.bursts import read_bursts
 from vibzip.host.decoding.reader import Reader
+from vibzip.host.encoding.lapped import prd_in_words
 from vibzip.host.formats.describing import describe_recording
 from vibzip.host.formats.extensions import is_recording
 from vibzip.host.formats.writing import write
@@ -17,8 +18,8 @@ from vibzip.host.output import require_distinct, require_no_recording
 from vibzip.host.recording import Recording
 from vibzip.model.codecs import serialised
 from vibzip.model.codecs.base import MatrixModel
+from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.errors import InputError
-from vibzip.model.format1.models import Tuned
 
 
 def demo(arguments: Namespace) -> Result:
@@ -53,10 +54,11 @@ def train(arguments: Namespace) -> Result:
         facts.update(recipe=model.recipe, training_prd=model.prd)
         lines[0] += f", {model.recipe} recipe"
         lines.append(f"PRD {model.prd:.1f} on its training data, {model.worst_prd:.1f} at worst")
-    elif isinstance(model, Tuned):
-        facts.update(prd=model.prd, reason=model.reason, quality=summary.quality(model.prd))
+    elif isinstance(model, Lapped):
+        quality = prd_in_words(model.prd) if model.prd else "default"
+        facts.update(prd=model.prd, reason=model.reason, quality=quality)
         lines += [f"chosen because {model.reason}"] * bool(model.reason)
-        lines.append(f"quality: {summary.quality(model.prd)}")
+        lines.append(f"quality: {quality}")
     return Result(facts, "\n".join(lines))
 
 
@@ -73,14 +75,16 @@ def encode(arguments: Namespace) -> Result:
     model = model_file.choose_model(arguments.model, arguments.codec)
     recording = vibzip.read(arguments.file, rate=arguments.rate, channels=arguments.channel)
     options = given(arguments, "prd", "bitrate", "packet", "device", "baud", "verify", "wire")
+    options |= given(arguments, "snr", "block", "segment", "board")
     result = vibzip.encode(recording, arguments.output, model=model, **options, show_progress=True)
     paper = result.paper if isinstance(model, MatrixModel) else None
     facts, text = summary.facts(result.info, paper), summary.text(result.info, paper)
-    if isinstance(model, Tuned):
-        facts["quality"] = summary.quality(
-            arguments.prd or model.prd, limited=bool(result.info.limited)
-        )
-        text += f"\nquality   {facts['quality']}"
+    if result.blocks:
+        facts["blocks"] = result.blocks
+        text += f"\nblock     {', '.join(map(str, result.blocks))}"
+    if result.quality:
+        facts.update(quality=result.quality, checked=result.checked and result.checked._asdict())
+        text += f"\nquality   {result.quality}"
     if verified := arguments.verify and arguments.device not in (None, "model"):
         text += f"\nverified  {arguments.device} gave exactly the golden model's bytes"
     elif arguments.verify:

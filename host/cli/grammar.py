@@ -19,7 +19,11 @@ _SHARED: dict[str, dict[str, Any]] = {
         "help": "a name, or a number counted from 1; repeatable (default: all signals)",
     },
     "--channels": {"type": int, "metavar": "N", "help": "default: 3"},
-    "--packet": {"type": int, "metavar": "BYTES", "help": "64 to 256 (default: 244)"},
+    "--packet": {
+        "type": int,
+        "metavar": "BYTES",
+        "help": "20 to 256; the gateware needs 64 (default: 244)",
+    },
     "--prd": {
         "type": float,
         "metavar": "P",
@@ -76,7 +80,7 @@ def _output(command: ArgumentParser, what: str, text: str) -> None:
 def _model_or_codec(command: ArgumentParser, *codecs: str) -> None:
     either = command.add_mutually_exclusive_group()
     either.add_argument("--model", type=Path, help="from vibzip train")
-    lossless = "; raw is lossless on 16-bit counts" * ("raw" in codecs)
+    lossless = "; raw is exact on counts of up to 24 bits" * ("raw" in codecs)
     either.add_argument("--codec", choices=codecs, help=f"with no model (default: mdct){lossless}")
 
 
@@ -91,6 +95,24 @@ def _on_files(verb: _Verb) -> None:
     _output(command, "OUT.vibz", "the file to write")
     _model_or_codec(command, "mdct", "aedcst", "raw")
     _share(command, "--prd", "--bitrate", "--rate", "--channel", "--packet")
+    command.add_argument(
+        "--snr", type=float, metavar="DB", help="also keep the noise so far under the spectrum"
+    )
+    command.add_argument(
+        "--block",
+        type=int,
+        metavar="N",
+        help="mdct: 64 to 8192 (default: whichever takes the fewest bits)",
+    )
+    command.add_argument(
+        "--segment",
+        type=float,
+        metavar="SECONDS",
+        help="the most that a lost packet can cost (default: 131072 samples; with --board, 1)",
+    )
+    command.add_argument(
+        "--board", choices=list(BOARDS), help="use its sensor node's settings, and check nothing"
+    )
     command.add_argument(
         "--device",
         metavar="model|sim|PORT",
@@ -127,14 +149,12 @@ def _training(verb: _Verb) -> None:
     command = verb("train", "fit a model to recordings", "healthy.csv --rate 12800 -o gear.vibm")
     command.add_argument("files", type=Path, nargs="+", metavar="FILE", help=f".vibz, {_RECORDING}")
     _output(command, "MODEL", "the model to write")
-    command.add_argument(
-        "--codec", choices=["mdct", "aedcst", "cs"], help="default: whichever takes the fewest bits"
-    )
+    command.add_argument("--codec", choices=["mdct", "aedcst", "cs"], help="default: mdct")
     command.add_argument("--recipe", choices=["paper"], help="aedcst or cs, as published")
     command.add_argument("--board", choices=list(BOARDS), help="make a model that it can hold")
     _share(command, "--prd", "--rate", "--channel", "--seed")
     command.add_argument(
-        "--block", type=int, metavar="N", help="mdct: 64 to 2048; cs: 32 (default) to 256"
+        "--block", type=int, metavar="N", help="mdct: 64 to 8192; cs: 32 (default) to 256"
     )
     command.add_argument(
         "--xi", type=float, metavar="X", help="aedcst's recipe: the share of zeros (default: 0.4)"

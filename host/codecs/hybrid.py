@@ -16,6 +16,7 @@ from vibzip.model.codecs.deflate import deflate
 from vibzip.model.errors import InputError
 from vibzip.model.jit.native import entry
 
+MOST_LEVELS = (1 << 16) - 1
 _SIZES = struct.Struct("<HH")
 _SIZES_BYTES = _SIZES.size
 _ESCAPE = 255

@@ -1,7 +1,7 @@
 """Follows a sensor's stream for as long as it is one recording: until the node starts again."""
 
+from vibzip.host.codecs.versions import read_record
 from vibzip.host.container.journal import DROPPED_COUNTS
-from vibzip.model.stream.description import split_record
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import POSITIONS, Segment
 
@@ -10,7 +10,7 @@ class Boot:
     """From any record of an open-ended stream on."""
 
     def __init__(self, record: Segment) -> None:
-        self.description, report = split_record(record.content)
+        self.description, report, _ = read_record(record.content)
         assert report
         self.record, self.report = record, report
         """The latest."""
@@ -27,6 +27,8 @@ class Boot:
         return segment
 
     def _segment(self, segment: Segment) -> bool:
+        if segment.tag not in (None, self.description.tag):
+            return False
         if segment.position < self._reached.get(segment.channel, segment.position):
             return False
         self._reached[segment.channel] = segment.position + segment.length
@@ -34,7 +36,7 @@ class Boot:
         return True
 
     def _record(self, record: Segment) -> bool:
-        description, report = split_record(record.content)
+        description, report, _ = read_record(record.content)
         if not report or description != self.description:
             return False
         earlier = record.position < max(self.record.position, self._begun)

@@ -5,52 +5,63 @@ import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from vibzip.host.codecs.versions import read_record
 from vibzip.host.container.boot import Boot
 from vibzip.host.container.journal import explain
 from vibzip.host.container.writer import SensorWriter, Writer
 from vibzip.host.output import PathLike
 from vibzip.host.recording import release
 from vibzip.model.errors import InputError
-from vibzip.model.stream.description import split_record
-from vibzip.model.stream.packets import DELIMITER, Kind, Splitter, unseal
-from vibzip.model.stream.segments import Assembler, Segment
+from vibzip.model.format1 import wire
+from vibzip.model.stream import framing
+from vibzip.model.stream.packets import DELIMITER, Kind
+from vibzip.model.stream.segments import Segment
 
 _CHUNK = 1 << 16
 
 
-def _segments(capture: mmap.mmap, splitter: Splitter, first: int = 0) -> Iterator[Segment]:
-    assembler = Assembler()
+_Receiver = framing.Receiver | wire.Receiver
+
+
+def _segments(capture: mmap.mmap, receiver: _Receiver, first: int = 0) -> Iterator[Segment]:
     for start in range(first, len(capture), _CHUNK):
-        yield from filter(None, map(assembler.feed, splitter.feed(capture[start : start + _CHUNK])))
+        yield from receiver.feed(capture[start : start + _CHUNK])
         release(capture)
+    yield from receiver.flush()
 
 
-def _first_record(capture: mmap.mmap, path: PathLike) -> Segment:
-    """The first that survives, which for a listener that joined late may be some way in."""
+def _first_record(capture: mmap.mmap, path: PathLike) -> tuple[Segment, type[_Receiver]]:
+    """The first that survives, which for a late listener may be some way in, and its format."""
     fault = f"{path} is neither a .vibz file nor a capture of a node's stream"
-    for segment in _segments(capture, Splitter()):
-        if segment.kind == Kind.RECORD:
-            return segment
-        fault = f"{path} is a capture cut too short to hold the stream's description; capture more"
+    receivers = framing.Receiver(), wire.Receiver()
+    for start in range(0, len(capture), _CHUNK):
+        for receiver in receivers:
+            for segment in receiver.feed(capture[start : start + _CHUNK]):
+                if segment.kind == Kind.RECORD:
+                    return segment, type(receiver)
+                fault = f"{path} is a capture cut too short to hold the description; capture more"
+        release(capture)
     raise InputError(fault)
 
 
 def store_capture(capture: mmap.mmap, path: PathLike) -> tuple[mmap.mmap, str | None]:
     """The file's bytes, and what is wrong with the capture, if anything."""
-    splitter, record = Splitter(), _first_record(capture, path)
+    record, kind = _first_record(capture, path)
+    receiver = kind()
     with tempfile.TemporaryFile() as file:
-        if split_record(record.content)[1]:
+        if read_record(record.content).report:
             # A listener joins in the middle of a packet, which is no damage.
-            joined = capture.find(DELIMITER)
-            segments = _segments(capture, splitter, 0 if unseal(capture[:joined]) else joined)
+            trial, joined = kind(), capture.find(DELIMITER) + 1
+            list(trial.feed(capture[:joined]))
+            segments = _segments(capture, receiver, joined if trial.damaged else 0)
             writer, whole = _store_boot(file, record, segments, path), True
         else:
             writer = Writer(file, record.content, model=None)
-            for segment in _segments(capture, splitter):
+            for segment in _segments(capture, receiver):
                 writer.add(segment)
             whole = writer.ended
         writer.finish(wire_bytes=len(capture))
-        damage = "damaged" if splitter.damaged else None if whole else "cut short"
+        damage = "damaged" if receiver.damaged else None if whole else "cut short"
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), damage
 
 
@@ -66,7 +77,7 @@ def _store_boot(
                     f"{path} holds more than one recording: the node started again about "
                     f"{reached / boot.description.rate:.0f} s in; vibzip record gives each a file"
                 )
-            if heard.kind == Kind.RECORD and split_record(heard.content)[1]:
+            if heard.kind == Kind.RECORD and read_record(heard.content).report:
                 boot = Boot(heard)
             continue
         if not writer and segment.kind == Kind.SEGMENT:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from vibzip.host.codecs.versions import codec_of
 from vibzip.host.container import container, digest
 from vibzip.host.container.container import SIGNATURE_BYTES, Buffer, Entry, Found
 from vibzip.host.container.journal import Stamp
-from vibzip.host.container.stored import Head, as_verbatim
+from vibzip.host.container.stored import SEGMENT_KINDS, from_entry
 from vibzip.host.container.tally import Tally
 from vibzip.host.container.writer import End
 from vibzip.host.recording import release
+from vibzip.model.codecs.interface import Summary
 from vibzip.model.stream.description import Description
 
 LONG_FILE = 1 << 26
@@ -35,7 +37,7 @@ def parts(data: Buffer, channels: int) -> list[Part]:
     backwards, reached = [], len(data)
     found = container.last_entry(data, Entry.DIGEST, reached) if reached > LONG_FILE else None
     while found:
-        content = digest.from_bytes(data[found.start : found.stop], channels)
+        content = digest.from_bytes(found.content, channels)
         start = found.extent.start - (content[0] if content else 0)
         before = container.last_entry(data, Entry.DIGEST, max(start, 0))
         if content and start == (before.extent.stop if before else SIGNATURE_BYTES):
@@ -57,11 +59,12 @@ def chapters(
 ) -> Iterator[Chapter]:
     channels = len(description.names)
     if part.digest:
-        content = digest.from_bytes(data[part.digest.start : part.digest.stop], channels)
+        content = digest.from_bytes(part.digest.content, channels)
         assert content
         release(data)
         yield Chapter(part.place, content[1])
         return
+    codec = codec_of(description)
     start, tally, end, sound_bytes, count = part.place.start, Tally(channels), None, 0, 0
     for found in container.entries(data, part.place):
         if digest.is_due(sound_bytes, count):
@@ -69,15 +72,15 @@ def chapters(
             yield Chapter(place, tally, sound_bytes == len(place), end)
             start, tally, sound_bytes, count = place.stop, Tally(channels), 0, 0
             release(data)
-        sound_bytes, count = sound_bytes + len(found.extent), count + (found.kind != Entry.DIGEST)
-        entry = data[found.start : found.stop]
-        if found.kind == Entry.SEGMENT:
-            head = Head.read(data, found)
-            tally.add(head, as_verbatim(head, entry, description.geometry) if statistics else None)
+        sound_bytes += len(found.extent) * found.whole
+        count += found.kind != Entry.DIGEST
+        if found.kind in SEGMENT_KINDS:
+            if segment := from_entry(found, codec, description.tag):
+                tally.add(segment, codec, None if statistics else Summary())
         elif found.kind == Entry.REPORT:
-            tally.journal.add(Stamp.from_bytes(entry))
+            tally.journal.add(Stamp.from_bytes(found.content))
         elif found.kind == Entry.END:
-            end = End.from_bytes(entry)
+            end = End.from_bytes(found.content)
     place = range(start, part.place.stop)
     yield Chapter(place, tally, sound_bytes == len(place), end)
 
@@ -88,5 +91,5 @@ def is_true(data: Buffer, part: Part, description: Description) -> bool:
     place = range(part.place.start, part.digest.extent.start)
     chapter = next(chapters(data, Part(place, None), description))
     release(data)
-    said = data[part.digest.start : part.digest.stop]
+    said = part.digest.content
     return chapter.sound and digest.to_bytes(len(chapter.place), chapter.tally) == said

@@ -11,12 +11,16 @@ from typing import NamedTuple
 from vibzip.host.output import PathLike
 from vibzip.model.errors import InputError
 
-VERSION = 1
 RECORDING_MAGIC = b"\x89VIBZ\r\n"
 MODEL_MAGIC = b"\x89VIBM\r\n"
+VERSIONS = {RECORDING_MAGIC: 2, MODEL_MAGIC: 1}
+"""What is written. Every earlier one is read too."""
 SIGNATURE_BYTES = len(RECORDING_MAGIC) + 1
 LARGEST_ENTRY = 1 << 20
 
+PART_BYTES = 1 << 13
+"""A longer segment is stored in parts, so that a cut or damage costs only what follows it."""
+_CONTINUES = 0x80
 _MARKER = b"\xb5\x7a"
 _HEAD = struct.Struct("<2sBI")
 _CRC = struct.Struct("<I")
@@ -28,32 +32,50 @@ Buffer = bytes | mmap.mmap
 class Entry(enum.IntEnum):
     MODEL = 1
     DESCRIPTION = 2
-    SEGMENT = 3
+    OLD_SEGMENT = 3
     END = 4
     REPORT = 5
     DIGEST = 6
+    SEGMENT = 7
+    PART = 8
+    PACKED_MODEL = 9
 
 
 class Found(NamedTuple):
-    """A sound entry, and where its content lies."""
+    """A sound entry, with all its parts."""
 
     kind: int
-    start: int
-    stop: int
-
-    @property
-    def extent(self) -> range:
-        """Of the whole entry."""
-        return range(self.start - _HEAD.size, self.stop + _CRC.size)
+    content: bytes
+    extent: range
+    """Its bytes in the file."""
+    whole: bool
+    """If not, its later parts are lost."""
 
 
 def signature(magic: bytes) -> bytes:
-    return magic + bytes([VERSION])
+    return magic + bytes([VERSIONS[magic]])
 
 
 def entry(kind: Entry, content: bytes) -> bytes:
-    data = _HEAD.pack(_MARKER, kind, len(content)) + content
-    return data + _CRC.pack(zlib.crc32(data))
+    """Each part's CRC starts from that of the part before, so it is sound only in its place."""
+    size, crc, data = PART_BYTES if kind == Entry.SEGMENT else len(content) + 1, 0, list[bytes]()
+    for start in range(0, max(len(content), 1), size):
+        part = content[start : start + size]
+        own = (Entry.PART if start else kind) | _CONTINUES * (start + size < len(content))
+        head = _HEAD.pack(_MARKER, own, len(part))
+        crc = zlib.crc32(part, zlib.crc32(head, crc))
+        data += head, part, _CRC.pack(crc)
+    return b"".join(data)
+
+
+def model_in(found: Found) -> bytes | None:
+    """The bytes of the model, if this is its entry."""
+    if found.kind != Entry.PACKED_MODEL:
+        return found.content if found.kind == Entry.MODEL else None
+    try:
+        return zlib.decompressobj().decompress(found.content, LARGEST_ENTRY)
+    except zlib.error:
+        raise InputError("the model is malformed; train it again") from None
 
 
 def map_file(path: PathLike) -> mmap.mmap:
@@ -69,23 +91,32 @@ def map_file(path: PathLike) -> mmap.mmap:
 def has_signature(data: Buffer, magic: bytes, path: PathLike) -> bool:
     if data[: len(magic)] != magic:
         return False
-    if data[len(magic) : SIGNATURE_BYTES] not in (b"", bytes([VERSION])):
+    if data[len(magic) : SIGNATURE_BYTES] and not 0 < data[len(magic)] <= VERSIONS[magic]:
         raise InputError(
-            f"{path} says that it has format {data[len(magic)]}, and this vibzip reads {VERSION}; "
+            f"{path} says that it has format {data[len(magic)]}, and this vibzip reads up to "
+            f"{VERSIONS[magic]}; "
             "upgrade vibzip, unless the file is damaged"
         )
     return True
 
 
-def _entry_at(data: Buffer, place: int, limit: int) -> Found | None:
-    if place + ENTRY_OVERHEAD > limit:
-        return None
-    _, kind, size = _HEAD.unpack_from(data, place)
-    stop = place + _HEAD.size + size
-    fits = size <= LARGEST_ENTRY and stop + _CRC.size <= limit
-    if fits and zlib.crc32(data[place:stop]) == _CRC.unpack_from(data, stop)[0]:
-        return Found(kind, place + _HEAD.size, stop)
-    return None
+def _entry_at(data: Buffer, start: int, limit: int) -> Found | None:
+    place, crc, parts, first, more = start, 0, list[bytes](), 0, True
+    while more and place + ENTRY_OVERHEAD <= limit and place - start <= LARGEST_ENTRY:
+        head = data[place : place + _HEAD.size]
+        _, kind, size = _HEAD.unpack(head)
+        stop = place + _HEAD.size + size
+        if size > LARGEST_ENTRY or stop + _CRC.size > limit:
+            break
+        part = data[place + _HEAD.size : stop]
+        crc = zlib.crc32(part, zlib.crc32(head, crc))
+        if crc != _CRC.unpack_from(data, stop)[0]:
+            break
+        first, more, place = first if parts else kind, kind >= _CONTINUES, stop + _CRC.size
+        parts.append(part)
+    return (
+        Found(first % _CONTINUES, b"".join(parts), range(start, place), not more) if parts else None
+    )
 
 
 def entries(data: Buffer, within: range | None = None) -> Iterator[Found]:
@@ -95,7 +126,7 @@ def entries(data: Buffer, within: range | None = None) -> Iterator[Found]:
     while (place := data.find(_MARKER, place, within.stop)) >= 0:
         if found := _entry_at(data, place, within.stop):
             yield found
-        place = found.stop + _CRC.size if found else place + 1
+        place = found.extent.stop if found else place + 1
 
 
 def last_entry(data: Buffer, kind: Entry, limit: int) -> Found | None:

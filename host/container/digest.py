@@ -9,7 +9,7 @@ from io import BytesIO
 from typing import Any
 
 from vibzip.host.container.journal import Change, Journal
-from vibzip.host.container.tally import Tally, extend
+from vibzip.host.container.tally import Run, Tally, extend
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion
 from vibzip.model.sensors.reports import Fault
@@ -20,7 +20,7 @@ CHAPTER_ENTRIES = 4096
 _HEAD = struct.Struct("<QIQQIHQH")
 _CHANGE = struct.Struct("<qdB")
 _CHANNEL = struct.Struct("<Q4dIHH")
-_RUN = struct.Struct("<QI")
+_RUN = struct.Struct("<6sBBI")
 _LARGEST_LEVEL = 1e150
 """Whose square is still a float."""
 
@@ -38,8 +38,13 @@ def to_bytes(size: int, tally: Tally) -> bytes:
         tally.sums, tally.clipped, tally.present, tally.limited, strict=True
     ):
         parts.append(_CHANNEL.pack(*astuple(sums), clipped, len(present), len(limited)))
-        parts += [_RUN.pack(run.start, len(run)) for run in present + limited]
+        parts += [_packed(run) for run in present + limited]
     return b"".join(parts)
+
+
+def _packed(run: Run) -> bytes:
+    overlaps = run.lead.bit_length(), run.lag.bit_length()
+    return _RUN.pack(run.start.to_bytes(6, "little"), *overlaps, run.stop - run.start)
 
 
 def from_bytes(content: bytes, channels: int) -> tuple[int, Tally] | None:
@@ -60,8 +65,9 @@ def from_bytes(content: bytes, channels: int) -> tuple[int, Tally] | None:
             if not (abs(mean) < _LARGEST_LEVEL and all(each >= 0 for each in sizes)):
                 return None
             for runs, count in (tally.present[channel], present), (tally.limited[channel], limited):
-                for start, length in take(_RUN, count):
-                    extend(runs, range(start, start + length))
+                for position, lead, lag, length in take(_RUN, count):
+                    start = int.from_bytes(position, "little")
+                    extend(runs, Run(start, start + length, 1 << lead >> 1, 1 << lag >> 1))
     except (struct.error, ValueError, InputError):
         return None
     return (size, tally) if tally.extent.stop <= POSITIONS else None

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 
+from vibzip.host.codecs.versions import codec_of, read_record
 from vibzip.host.container import container
 from vibzip.host.container.chapters import Part, chapters, is_true, parts
-from vibzip.host.container.container import ENTRY_OVERHEAD, Entry, Found
+from vibzip.host.container.container import Entry
 from vibzip.host.container.info import Info
 from vibzip.host.container.journal import Stamp
-from vibzip.host.container.stored import Head, Verbatim, as_verbatim, has_statistics
-from vibzip.host.container.tally import MIXED, Tally
+from vibzip.host.container.stored import MIXED, SEGMENT_KINDS, from_entry
+from vibzip.host.container.tally import Tally
 from vibzip.host.container.writer import End
 from vibzip.host.output import PathLike
 from vibzip.host.recording import release
+from vibzip.model.codecs.interface import Stored
+from vibzip.model.codecs.lapped.layout import LONGEST_REACH
 from vibzip.model.errors import InputError
-from vibzip.model.stream.description import split_record
 from vibzip.model.stream.segments import POSITIONS
 
 
@@ -27,8 +29,9 @@ class Index:
     ) -> None:
         """`damage` is what the caller already knows to be wrong."""
         self._data, self._path, self._damage, self._statistics = data, path, damage, statistics
-        self.model, self._record = _heading(data, path)
-        self.description, report = split_record(self._record)
+        self.model, self._model_bytes, self._record = _heading(data, path)
+        self.description, report, _ = read_record(self._record)
+        self.codec = codec_of(self.description)
         self.unit = report.g_per_count if report else 1.0
         """What the segments' own unit is worth in the recording's."""
         self._parts = parts(data, len(self.description.names))
@@ -52,7 +55,7 @@ class Index:
         if not (self.description.length or total.extent):
             raise InputError(f"{self._path} is cut short before its first samples; copy it again")
         damage = "cut short" if not end else self._damage if sound else "damaged"
-        info = info_of(self._record, self.model, total, end, len(self._data))
+        info = info_of(self._record, total, end, len(self._data) - self._model_bytes)
         self.info: Info = replace(info, damage=damage, unchecked_bytes=self._unchecked_bytes())
         self.distortions = total.distortions(self.unit)
 
@@ -71,35 +74,33 @@ class Index:
         return sum(len(p.place) for p in self._parts if p.digest and p not in self._checked)
 
     def _within(self, span: range) -> list[tuple[Part, range]]:
-        return [(part, samples) for part, samples in self._chapters if _overlap(samples, span)]
+        """With the chapters whose first or last block may overlap it."""
+        wide = range(span.start - LONGEST_REACH, span.stop + LONGEST_REACH)
+        return [(part, samples) for part, samples in self._chapters if _overlap(samples, wide)]
 
-    def segments(self, span: range) -> Iterator[tuple[Head, bytes]]:
-        """Each entry with samples of `span`, by position and then by channel."""
-        within, waiting = self._within(span), list[tuple[Head, Found]]()
+    def segments(self, span: range) -> Iterator[Stored]:
+        """Each that the samples of `span` depend on, by position and then by channel."""
+        within, waiting = self._within(span), list[Stored]()
         # A chapter may end between the channels of one position, or of positions out of order.
         starts = accumulate([POSITIONS, *(samples.start for _, samples in within[:0:-1])], min)
         for (part, _), horizon in zip(within, reversed(list(starts)), strict=False):
             for found in container.entries(self._data, part.place):
-                if found.kind == Entry.SEGMENT:
-                    head = Head.read(self._data, found)
-                    if span.start - head.length < head.position < span.stop:
-                        waiting.append((head, found))
-            waiting.sort(key=lambda pair: (pair[0].position, pair[0].channel), reverse=True)
-            while waiting and waiting[-1][0].position < horizon:
-                head, found = waiting.pop()
-                yield head, self._data[found.start : found.stop]
+                if found.kind in SEGMENT_KINDS:
+                    segment = from_entry(found, self.codec, self.description.tag)
+                    waiting += [segment] if segment and self._bears_on(segment, span) else []
+            waiting.sort(key=lambda segment: (segment.position, segment.channel), reverse=True)
+            while waiting and waiting[-1].position < horizon:
+                yield waiting.pop()
             release(self._data)
 
-    def with_statistics(self) -> Iterator[Verbatim]:
-        """All the segments in that order, if they are of a codec whose segments have any."""
-        for head, entry in self.segments(range(self.info.samples)):
-            if segment := as_verbatim(head, entry, self.description.geometry):
-                yield segment
+    def _bears_on(self, segment: Stored, span: range) -> bool:
+        lead, lag = self.codec.overlaps(segment)
+        return _overlap(range(segment.position - lead, segment.stop + lag), span)
 
 
-def info_of(record: bytes, model: bytes | None, total: Tally, end: End | None, size: int) -> Info:
-    """Of a sound file of `size` bytes."""
-    description, report = split_record(record)
+def info_of(record: bytes, total: Tally, end: End | None, size: int) -> Info:
+    """Of a sound file that has `size` bytes beside its model."""
+    description, report, _ = read_record(record)
     samples = description.length or total.extent.stop
     info = Info(
         samples=samples,
@@ -110,7 +111,7 @@ def info_of(record: bytes, model: bytes | None, total: Tally, end: End | None, s
         codec=description.geometry.codec,
         model=description.model.hex(),
         wire_bytes=end.wire_bytes if end else None,
-        payload_bytes=size - (len(model) + ENTRY_OVERHEAD if model else 0),
+        payload_bytes=size,
         prd=end.prd[0] if end and end.prd else None,
         channel_prd=end.prd[1:] if end else (),
         saturated_blocks=total.saturated,
@@ -118,7 +119,7 @@ def info_of(record: bytes, model: bytes | None, total: Tally, end: End | None, s
         damage=None,
         sensor=total.journal.info(description, report, total.present[0]) if report else None,
     )
-    if has_statistics(description.geometry):
+    if codec_of(description).has_statistics:
         return replace(info, **total.facts(report.g_per_count if report else 1.0))
     return info
 
@@ -127,17 +128,16 @@ def _overlap(first: range, second: range) -> bool:
     return max(first.start, second.start) < min(first.stop, second.stop)
 
 
-def _heading(data: container.Buffer, path: PathLike) -> tuple[bytes | None, bytes]:
-    """The model, and the first record that survives."""
-    model = None
+def _heading(data: container.Buffer, path: PathLike) -> tuple[bytes | None, int, bytes]:
+    """The model, the bytes that it takes in the file, and the first record that survives."""
+    model, size = None, 0
     for found in container.entries(data):
-        content = data[found.start : found.stop]
-        if found.kind == Entry.MODEL:
-            model = content
+        if stored := container.model_in(found):
+            model, size = stored, len(found.extent)
         elif found.kind == Entry.DESCRIPTION:
-            return model, content
+            return model, size, found.content
         elif found.kind == Entry.REPORT:
-            return model, Stamp.from_bytes(content).record
-        elif found.kind == Entry.END:
-            return model, End.from_bytes(content).record
-    raise InputError(f"{path} is cut short before its first samples; copy it again")
+            return model, size, Stamp.from_bytes(found.content).record
+        elif found.kind == Entry.END and (record := End.from_bytes(found.content).record):
+            return model, size, record
+    raise InputError(f"{path} is damaged or cut short before its first samples; copy it again")

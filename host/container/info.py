@@ -88,7 +88,7 @@ class Info:
     units: tuple[str, ...]
     codec: str
     model: str
-    """The model's fingerprint."""
+    """The trained model's fingerprint, or "" if there is none."""
     wire_bytes: int | None
     """What the node sent, framing and all. Unknown for a file whose end is missing."""
     payload_bytes: int
@@ -107,7 +107,7 @@ class Info:
     peak: tuple[float | None, ...] = ()
     """The largest magnitude."""
     clipped: tuple[int, ...] = ()
-    """Samples at either end of the 16 bits."""
+    """Samples at either end of their 16 or 24 bits."""
     limited: tuple[Span, ...] = ()
     """Where the cap on the bit rate lowered the quality."""
     sensor: SensorInfo | None = None

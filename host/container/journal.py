@@ -3,17 +3,21 @@
 import math
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from vibzip.host.codecs.versions import read_record
 from vibzip.host.container.info import Outage, SensorInfo
 from vibzip.model.errors import InputError
 from vibzip.model.sensors.reports import TIMED_SAMPLES, Fault, Report
 from vibzip.model.sensors.sensors import SENSORS, Sensor
-from vibzip.model.stream.description import Description, split_record
+from vibzip.model.stream.description import Description
+
+if TYPE_CHECKING:
+    from vibzip.host.container.tally import Run
 
 DROPPED_COUNTS = 1 << 16
 MEANINGS = {
@@ -81,7 +85,7 @@ class Journal:
     """The first report, and each whose fault is not that of the one before."""
 
     def add(self, stamp: Stamp) -> None:
-        if not (report := split_record(stamp.record)[1]):
+        if not (report := read_record(stamp.record).report):
             raise InputError("the node's report is malformed")
         # During a fault the measurement is an old one.
         ticks = 0 if report.fault else report.ticks
@@ -105,7 +109,7 @@ class Journal:
             return description.rate
         return report.clock_hz * TIMED_SAMPLES * self.timings / self.ticks
 
-    def _outages(self, rate: float, present: list[range]) -> Iterator[Outage]:
+    def _outages(self, rate: float, present: Sequence["Run"]) -> Iterator[Outage]:
         stops, cleared = [run.stop for run in present], -math.inf
         for (reported, utc, fault), following in zip_longest(self.changes, self.changes[1:]):
             if fault:
@@ -116,7 +120,9 @@ class Journal:
                 yield Outage(fault.name.lower(), began / rate, end, iso(when), MEANINGS[fault][0])
             cleared = following.position if following and fault else reported
 
-    def info(self, description: Description, report: Report, present: list[range]) -> SensorInfo:
+    def info(
+        self, description: Description, report: Report, present: Sequence["Run"]
+    ) -> SensorInfo:
         """`present` is the samples of one channel."""
         rate, changes = self.rate(description, report), self.changes
         return SensorInfo(

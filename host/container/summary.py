@@ -42,7 +42,7 @@ def text(about: Info, paper: Metrics | None = None) -> str:
     lines = [
         ("signal", extent(about.samples, about)),
         ("channels", ", ".join(labels)),
-        ("codec", f"{about.codec}, model {about.model}"),
+        ("codec", f"{about.codec}, " + (f"model {about.model}" if about.model else "no model")),
     ]
 
     range_g = about.sensor.range_g if about.sensor else 0
@@ -85,6 +85,13 @@ def text(about: Info, paper: Metrics | None = None) -> str:
     return labelled(lines)
 
 
+def percent(share: float) -> str:
+    """Never 0% of something, nor 100% of less than all."""
+    if 0.99 < share < 1:
+        return "over 99%"
+    return "under 0.1%" if 0 < share < 0.001 else f"{share:.{int(0 < share < 0.1)}%}"
+
+
 def labelled(lines: Iterable[tuple[str, str]]) -> str:
     """As every command lays out its result."""
     return "\n".join(f"{label:9} {value}" for label, value in lines)
@@ -115,14 +122,6 @@ def _sensor_lines(sensor: SensorInfo, rate: float) -> list[tuple[str, str]]:
 
 def measured_rate(rate: float, nominal: float) -> str:
     return f"{rate:.2f} Hz as measured, {rate / nominal - 1:+.2%} from the nominal {nominal:g}"
-
-
-def quality(prd: float | None, *, limited: bool = False) -> str:
-    """What a tuned codec was asked for."""
-    asked = "keeps the diagnosis"
-    if prd:
-        asked = f"PRD {prd:g} with the fewest bits; weak bands may be dropped, velocity among them"
-    return asked + " (but not where --bitrate limited it)" * limited
 
 
 def segment_table(segments: list[SegmentInfo], rate: float) -> str:

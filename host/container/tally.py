@@ -1,31 +1,45 @@
 """Adds up what segments say of themselves, so that a recording is judged without its original."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from vibzip.host.container.info import SegmentInfo, Span
 from vibzip.host.container.journal import Journal
-from vibzip.host.container.stored import Head, Stored, Verbatim
+from vibzip.host.container.stored import MIXED
+from vibzip.model.codecs.interface import Codec, Stored, Summary
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
 
-MIXED = "it holds segments of more than one recording"
+
+class Run(NamedTuple):
+    """Successive segments of one channel."""
+
+    start: int
+    stop: int
+    lead: int = 0
+    lag: int = 0
+    """The samples at its start and end that overlap a neighbour, and are lost without it."""
+
+    @property
+    def decodable(self) -> range:
+        return range(self.start + self.lead, self.stop - self.lag)
 
 
-def segment_info(segment: Verbatim, unit: float = 1.0) -> SegmentInfo:
+def segment_info(segment: Stored, summary: Summary, unit: float = 1.0) -> SegmentInfo | None:
     """`unit` is what the segment's own is worth: for a sensor, a count in g."""
-    (channel, position, length, _), statistics = segment.head, segment.statistics()
-    sums = _scaled(segment.scaling.distortion(statistics), unit)
+    if not summary.distortion:
+        return None
+    sums = _scaled(summary.distortion, unit)
     return SegmentInfo(
-        channel=channel + 1,
-        start=position,
-        stop=position + length,
+        channel=segment.channel + 1,
+        start=segment.position,
+        stop=segment.stop,
         rms=sums.rms,
         mean=sums.mean,
         peak=sums.peak,
-        clipped=statistics.clipped,
+        clipped=summary.clipped,
         prd=_prd([sums]),
-        limited=statistics.limited,
+        limited=summary.limited,
     )
 
 
@@ -35,26 +49,23 @@ class Tally:
     def __init__(self, channels: int) -> None:
         self.sums = [Distortion() for _ in range(channels)]
         self.clipped = [0] * channels
-        self.present: list[list[range]] = [[] for _ in range(channels)]
-        self.limited: list[list[range]] = [[] for _ in range(channels)]
+        self.present: list[list[Run]] = [[] for _ in range(channels)]
+        self.limited: list[list[Run]] = [[] for _ in range(channels)]
         self.saturated = 0
         self.journal = Journal()
 
-    def add(self, head: Head, segment: Stored | None) -> None:
-        """Take in a channel's next segment. Without statistics, only its `head` counts."""
-        channel, run = head.channel, range(head.position, head.position + head.length)
+    def add(self, segment: Stored, codec: Codec, summary: Summary | None = None) -> None:
+        """Take in a channel's next segment. Its `summary` is worked out unless it is given."""
+        channel, summary = segment.channel, summary or codec.summary(segment)
         if channel >= len(self.present):
             raise InputError(MIXED)
-        if not run:
-            raise InputError("a segment holds no samples")
-        extend(self.present[channel], run)
-        self.saturated += head.saturated
-        if isinstance(segment, Verbatim):
-            statistics = segment.statistics()
-            self.sums[channel].merge(segment.scaling.distortion(statistics))
-            self.clipped[channel] += statistics.clipped
-            if statistics.limited:
-                extend(self.limited[channel], run)
+        extend(self.present[channel], Run(segment.position, segment.stop, *codec.overlaps(segment)))
+        self.saturated += summary.saturated
+        self.clipped[channel] += summary.clipped
+        if summary.distortion:
+            self.sums[channel].merge(summary.distortion)
+        if summary.limited:
+            extend(self.limited[channel], Run(segment.position, segment.stop))
 
     def merge(self, later: "Tally") -> None:
         for runs, more in zip(
@@ -77,16 +88,13 @@ class Tally:
         return range(start, max((runs[-1].stop for runs in held), default=0))
 
     def gaps(self, length: int) -> tuple[Span, ...]:
-        return tuple(
-            Span(channel, start, stop)
-            for channel, runs in enumerate(self.present, start=1)
-            for start, stop in zip(
-                [0, *(run.stop for run in runs)],
-                [*(run.start for run in runs), length],
-                strict=True,
-            )
-            if start < stop
-        )
+        found = []
+        for channel, runs in enumerate(self.present, start=1):
+            reached = 0
+            for span in (*filter(None, (run.decodable for run in runs)), range(length, length)):
+                found += [Span(channel, reached, span.start)] * (reached < span.start)
+                reached = span.stop
+        return tuple(found)
 
     def distortions(self, unit: float) -> list[Distortion]:
         return [_scaled(sums, unit) for sums in self.sums]
@@ -110,12 +118,14 @@ class Tally:
         }
 
 
-def extend(runs: list[range], run: range) -> None:
-    """Add samples that come after all those so far."""
+def extend(runs: list[Run], run: Run) -> None:
+    """Add segments that come after all those so far."""
     if runs and run.start < runs[-1].stop:
         raise InputError(MIXED)
-    start = runs.pop().start if runs and runs[-1].stop == run.start else run.start
-    runs.append(range(start, run.stop))
+    if runs and (runs[-1].stop, runs[-1].lag) == (run.start, run.lead):
+        runs[-1] = Run(runs[-1].start, run.stop, runs[-1].lead, run.lag)
+    else:
+        runs.append(run)
 
 
 def _scaled(sums: Distortion, unit: float) -> Distortion:

@@ -2,25 +2,30 @@
 
 import math
 import struct
+import zlib
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from vibzip.host.codecs.versions import codec_of, read_record
 from vibzip.host.container import container, digest
 from vibzip.host.container.container import RECORDING_MAGIC, Entry
 from vibzip.host.container.journal import Stamp
-from vibzip.host.container.stored import Stored, from_wire
+from vibzip.host.container.stored import from_wire, to_entry
 from vibzip.host.container.tally import Tally
+from vibzip.model.codecs.interface import Stored, Summary
 from vibzip.model.errors import InputError
-from vibzip.model.stream.description import Description, split_record
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import POSITIONS, Segment
 
+MANY = "the stream holds more than one recording; capture each by itself"
+_WORTH_A_SPARE = 1 << 12
+"""A file of fewer bytes does without a second copy of its description."""
 _END = struct.Struct("<QB")
 
 
 class End(NamedTuple):
-    """What only the writer of a file knew. The record stands here again, as a spare."""
+    """What only the writer of a file knew. The record may stand here again, as a spare."""
 
     wire_bytes: int
     prd: tuple[float, ...]
@@ -46,13 +51,15 @@ class Writer:
 
     def __init__(self, file: BinaryIO, record: bytes, model: bytes | None) -> None:
         self._file, self._record = file, record
-        self._description, _ = split_record(record)
+        self._description = read_record(record).description
+        self.codec = codec_of(self._description)
         self._chapter, self._size, self._entries = Tally(len(self._description.names)), 0, 0
         self._total = Tally(len(self._description.names))
         self.ended = False
         file.write(container.signature(RECORDING_MAGIC))
         if model:
-            self._append(Entry.MODEL, model)
+            self._append(Entry.PACKED_MODEL, zlib.compress(model))
+        self.model_bytes = self._size
         self._append(Entry.DESCRIPTION, record)
 
     def _append(self, kind: Entry, content: bytes) -> None:
@@ -66,23 +73,26 @@ class Writer:
 
     def add(self, segment: Segment) -> Stored | None:
         """Store a segment and return it, or take note of a record."""
-        if segment.kind == Kind.SEGMENT:
-            stored = from_wire(segment, self._description.geometry)
-            self.store(stored, stored.to_entry())
-            return stored
-        if split_record(segment.content)[0] != self._description:
-            raise InputError("the stream holds more than one recording; capture each by itself")
-        _, self.ended = Description.from_bytes(segment.content)
-        return None
+        if segment.kind == Kind.RECORD:
+            description, _, self.ended = read_record(segment.content)
+            if description != self._description:
+                raise InputError(MANY)
+            return None
+        if segment.tag not in (None, self._description.tag):
+            raise InputError(MANY)
+        if stored := from_wire(segment, self.codec):
+            self.store(stored)
+        return stored
 
-    def store(self, segment: Stored, entry: bytes) -> None:
-        """`add`, for a segment whose entry is made already."""
-        self._chapter.add(segment.head, segment)
-        self._append(Entry.SEGMENT, entry)
+    def store(self, segment: Stored, summary: Summary | None = None) -> None:
+        """`add`, for a segment that is ready for the file."""
+        self._chapter.add(segment, self.codec, summary)
+        self._append(Entry.SEGMENT, to_entry(segment, self._description.tag))
 
     def finish(self, wire_bytes: int, prd: tuple[float, ...] = ()) -> tuple[Tally, End]:
         """Gives what a reader would find in the file."""
-        end = End(wire_bytes, prd, self._record).to_bytes()
+        spare = self._total.extent or self._size >= _WORTH_A_SPARE
+        end = End(wire_bytes, prd, self._record if spare else b"").to_bytes()
         self._append(Entry.END, end)
         self._file.flush()
         self._total.merge(self._chapter)

@@ -8,9 +8,9 @@ import numpy as np
 
 from vibzip.host.codecs.reconstruction import Verdict, is_unlike_training, novelty
 from vibzip.host.container.info import Estimate
-from vibzip.host.container.stored import Head
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.cs import Projection
+from vibzip.model.codecs.interface import Stored
 from vibzip.model.errors import VibzipWarning
 from vibzip.model.metrics import percent_rms
 
@@ -56,17 +56,17 @@ class Monitor:
         self._span = span
         self._pools: dict[int, list[_Pool]] = defaultdict(list)
 
-    def add(self, head: Head, verdict: Verdict, block: int) -> None:
-        start = head.position
+    def add(self, segment: Stored, verdict: Verdict, block: int) -> None:
+        start = segment.position
         for blocks, prd in verdict.groups:
-            stop = min(start + blocks * block, head.position + head.length)
+            stop = min(start + blocks * block, segment.stop)
             if start < self._span.stop and stop > self._span.start:
-                self.estimates.append(Estimate(head.channel + 1, start, stop, prd))
+                self.estimates.append(Estimate(segment.channel + 1, start, stop, prd))
             start = stop
         if verdict.energy:
-            pools = self._pools[head.channel]
+            pools = self._pools[segment.channel]
             if not pools or pools[-1].is_full:
-                pools.append(_Pool(max(head.position, self._span.start)))
+                pools.append(_Pool(max(segment.position, self._span.start)))
             pools[-1].add(verdict)
 
     @property

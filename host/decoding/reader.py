@@ -4,28 +4,28 @@ import math
 import mmap
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Self
 
 import numpy as np
 
-from vibzip.host import model_file, threads
-from vibzip.host.codecs.reconstruction import Verdict
+from vibzip.host import model_file
 from vibzip.host.container import container
 from vibzip.host.container.capture import store_capture
 from vibzip.host.container.container import MODEL_MAGIC, RECORDING_MAGIC, Entry
 from vibzip.host.container.index import Index
 from vibzip.host.container.info import Info, SegmentInfo, intact
-from vibzip.host.container.stored import Head, has_statistics
 from vibzip.host.container.tally import segment_info
+from vibzip.host.decoding.assembly import Assembly
 from vibzip.host.decoding.monitor import Monitor
-from vibzip.host.decoding.windows import Window, windows
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
 from vibzip.model.codecs import serialised
 from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.interface import Decoded, Stored
 from vibzip.model.errors import InputError, VibzipWarning
+from vibzip.model.format1.upgrade import upgraded
 from vibzip.model.metrics import Distortion
+from vibzip.model.tuned.stand_in import for_gateware
 
 MOST_MISSING = 1 << 25
 """Samples of NaN, over all channels, that a call will make on the word of a length or a position
@@ -76,10 +76,13 @@ class Reader:
 
     def segments(self) -> list[SegmentInfo]:
         """What each segment says of itself, by position and then by channel."""
-        if not has_statistics(geometry := self.index.description.geometry):
-            raise InputError(f"the segments of {geometry} carry no statistics to list")
+        codec = self.index.codec
+        if not codec.has_statistics:
+            raise InputError(f"the segments of {codec.geometry} carry no statistics to list")
         self.check()
-        return [segment_info(each, self.index.unit) for each in self.index.with_statistics()]
+        every = self.index.segments(range(self.info.samples))
+        listed = (segment_info(each, codec.summary(each), self.index.unit) for each in every)
+        return [each for each in listed if each]
 
     def span(self, start: float | None = None, end: float | None = None) -> range:
         """The samples from `start` up to `end`, both in seconds."""
@@ -123,25 +126,18 @@ class Reader:
             )
         return self.model
 
-    def _chunks(
-        self, span: range, model: Model, whole: np.ndarray | None = None
-    ) -> Iterator[np.ndarray]:
-        """With an array for the `whole` span, they are its parts."""
+    def _assembly(self, span: range, model: Model) -> Assembly:
+        def note(segment: Stored, decoded: Decoded) -> None:
+            if decoded.verdict:
+                monitor.add(segment, decoded.verdict, model.geometry.block)
 
-        def decode(window: Window) -> tuple[np.ndarray, list[tuple[Head, Verdict]]]:
-            if whole is None:
-                chunk = np.empty((len(window.span), channels))
-            else:
-                chunk = whole[window.span.start - span.start : window.span.stop - span.start]
-            return chunk, window.decode(model, self.index.unit, chunk)
+        self.monitor = monitor = Monitor(span)
+        return Assembly(self.index.codec, model, self.index.unit, note)
 
-        self.monitor, channels = Monitor(span), self.info.channels
-        jobs = windows(self.index.segments(span), span, channels)
-        with closing(threads.in_order(decode, jobs, Window.sample)) as decoded:
-            for chunk, verdicts in decoded:
-                for head, verdict in verdicts:
-                    self.monitor.add(head, verdict, model.geometry.block)
-                yield chunk
+    def _chunks(self, span: range, model: Model) -> Iterator[np.ndarray]:
+        segments, assembly = self.index.segments(span), self._assembly(span, model)
+        for table in assembly.chunks(segments, span, self.info.channels):
+            yield table.T
         self.monitor.warn(model, self.info.rate)
 
     def runs(self) -> list[range]:
@@ -155,22 +151,30 @@ class Reader:
 
     def read_span(self, span: range) -> Recording:
         model, info = self._ready_for(span), self.info
-        samples = np.empty((len(span), info.channels))
-        for _ in self._chunks(span, model, samples):
-            pass
-        return Recording(samples, info.rate, info.names, info.units)
+        table = np.empty((info.channels, len(span)))
+        self._assembly(span, model).fill(self.index.segments(span), span, table)
+        for channel, start, stop in info.gaps:
+            table[channel - 1, max(start - span.start, 0) : max(stop - span.start, 0)] = np.nan
+        self.monitor.warn(model, info.rate)
+        return Recording(table.T, info.rate, info.names, info.units)
 
 
 def _model_of(index: Index, given: Model | None, path: PathLike) -> Model | None:
-    description = index.description
-    if given and (name := serialised.fingerprint_of(given)) != description.model:
-        raise InputError(
-            f"the wrong model: {path} was made with {description.model.hex()}, "
-            f"and this one is {name.hex()}"
-        )
-    stored = index.model
-    model = given or (serialised.from_bytes(stored) if stored else serialised.built_in(description))
-    if model and model.geometry != description.geometry:
+    name, model = index.description.model, None
+    if given:
+        # A model serves an encoder of the other format too, in that format's form.
+        forms = given, upgraded(given), for_gateware(given)
+        names = [serialised.fingerprint_of(form) * form.is_trained for form in forms]
+        if name not in (*names, serialised.fingerprint_of(given)):
+            raise InputError(
+                f"the wrong model: {path} was made with {name.hex() or 'none'}, "
+                f"and this one is {serialised.fingerprint_of(given).hex()}"
+            )
+        model = forms[names.index(name)] if name in names else given
+    elif index.model:
+        model = serialised.from_bytes(index.model)
+    model = model or index.codec.built_in(name)
+    if model and model.geometry != index.description.geometry:
         raise InputError(f"the model in {path} is not of the stream's codec and size")
     return model
 
@@ -183,7 +187,7 @@ def _map_recording(path: PathLike) -> tuple[mmap.mmap, str | None]:
     if container.has_signature(data, RECORDING_MAGIC, path):
         return data, None
     first = next(container.entries(data[: container.LARGEST_ENTRY]), None)
-    if first and first.kind == Entry.MODEL:
+    if first and first.kind in (Entry.MODEL, Entry.PACKED_MODEL, Entry.DESCRIPTION):
         return data, "damaged"  # in its signature
     with data:
         return store_capture(data, path)

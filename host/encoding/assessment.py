@@ -49,10 +49,10 @@ class Assessment:
         distortion.add(original, decoded)
         return Finding(distortion, *_spoilt(original, decoded, self._stretch, self._limit))
 
-    def add(self, finding: Finding) -> None:
+    def add(self, position: int, finding: Finding) -> None:
         """Take in the next segment."""
         if finding.spoilt and not self._spoilt:
-            self._first = self.distortion.samples + finding.first * self._stretch
+            self._first = position + finding.first * self._stretch
         self._spoilt += finding.spoilt * self._stretch
         self.distortion.merge(finding.distortion)
 
@@ -71,7 +71,7 @@ class Assessment:
             )
         else:
             return
-        warnings.warn(f"channel {self._name} {fault}", VibzipWarning, stacklevel=3)
+        warnings.warn(f"channel {self._name} {fault}", VibzipWarning, stacklevel=4)
 
 
 @summing

@@ -1,11 +1,11 @@
 """What a node is given: a recording cut into segments, as counts with their scaling."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
+from vibzip.host.encoding.encoders import exact_counts
 from vibzip.host.encoding.level_steps import first_step
 from vibzip.host.recording import Recording, release
 from vibzip.model.codecs.base import MatrixModel, Model
@@ -18,18 +18,7 @@ from vibzip.model.tuned.setup import Setup
 _Scaler = Callable[[np.ndarray], tuple[np.ndarray, Scaling | BinaryScaling]]
 RUN_VALUES, RUN_SEGMENTS = 1 << 19, 10
 """A tuned node starts afresh once it has had both so many values, over all channels, and so many
-whole segments. What follows then owes nothing to what went before, and can go to another core."""
-
-
-class Run(NamedTuple):
-    """A part of a feed that a node would code just the same if it were the first."""
-
-    position: int
-    items: list[node.Samples | bytes]
-
-    def sample(self) -> "Run":
-        """A description and one segment."""
-        return self._replace(items=self.items[:2])
+whole segments."""
 
 
 class _SteadyGain:
@@ -51,7 +40,9 @@ def feed(
     recording: Recording, description: Description, model: Model
 ) -> Iterator[node.Samples | bytes]:
     """The segments, and the descriptions between them."""
-    for number, samples in enumerate(cut(recording.samples, description.rate, model)):
+    for number, samples in enumerate(
+        cut(recording.samples, description.rate, model, description.names)
+    ):
         if number % DESCRIPTION_INTERVAL == 0:
             release(recording.samples)
             yield description.to_bytes()
@@ -59,10 +50,12 @@ def feed(
     yield description.to_bytes(final=True)
 
 
-def cut(samples: np.ndarray, rate: float, model: Model) -> Iterator[node.Samples]:
+def cut(
+    samples: np.ndarray, rate: float, model: Model, names: Sequence[str]
+) -> Iterator[node.Samples]:
     """From (samples, channels)."""
     hop = model.frame if isinstance(model, Setup) else model.geometry.block
-    longest, scalers = segments.segment_length(rate, hop), [_scaler(model) for _ in samples.T]
+    longest, scalers = segments.segment_length(rate, hop), [_scaler(model, name) for name in names]
     start, gains, fresh = 0, list[int](), 0
     run = max(RUN_VALUES // len(scalers), RUN_SEGMENTS * longest)
     while start < len(samples):
@@ -82,20 +75,16 @@ def cut(samples: np.ndarray, rate: float, model: Model) -> Iterator[node.Samples
         start, fresh = stop, start if afresh else fresh
 
 
-def runs(items: Iterable[node.Samples | bytes], model: Model) -> Iterator[Run]:
-    """A feed in parts that are worth handing to a thread."""
-    run, position, values = Run(0, []), 0, 0
-    for item in items:
-        if isinstance(item, node.Samples):
-            if values >= RUN_VALUES // 2 and (item.afresh or not isinstance(model, Setup)):
-                yield run
-                run, values = Run(position, []), 0
-            position, values = position + len(item.counts), values + item.counts.size
-        run.items.append(item)
-    yield run
-
-
-def _scaler(model: Model) -> _Scaler:
+def _scaler(model: Model, name: str) -> _Scaler:
+    if isinstance(model, MatrixModel):
+        return to_counts
     if isinstance(model, Setup):
-        return partial(to_binary_counts, settle=_SteadyGain())
-    return to_counts if isinstance(model, MatrixModel) else to_binary_counts
+        convert = partial(to_binary_counts, widest=2, settle=_SteadyGain())
+    else:
+        convert = partial(exact_counts, name=name, widest=2)
+
+    def scale(values: np.ndarray) -> tuple[np.ndarray, BinaryScaling]:
+        counts, scaling, _ = convert(values)
+        return counts.astype(np.int16), scaling
+
+    return scale

@@ -1,36 +1,43 @@
-"""A recording through a node, modelled, simulated or real, into a .vibz file."""
+"""A recording through an encoder, modelled, simulated or real, into a .vibz file."""
 
+import heapq
 import os
 import zlib
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from vibzip.host import model_file, progress
+from vibzip.host import model_file, progress, threads
+from vibzip.host.codecs.versions import codec_of
 from vibzip.host.container.index import info_of
 from vibzip.host.container.info import Info
-from vibzip.host.container.stored import Coded, Stored, from_wire
+from vibzip.host.container.stored import from_wire
 from vibzip.host.container.writer import Writer
-from vibzip.host.encoding import devices
-from vibzip.host.encoding.assessment import Assessment, Finding
-from vibzip.host.encoding.shortfalls import warn_of_shortfalls
+from vibzip.host.encoding.encoders import Checked, Encoder, RawEncoder, Task
+from vibzip.host.encoding.lapped import LappedEncoder
+from vibzip.host.encoding.options import Options
+from vibzip.host.encoding.scan import scan
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.output import PathLike, replacing, require_distinct, require_no_recording
-from vibzip.host.recording import Recording, required_rate
+from vibzip.host.recording import Recording, release, required_rate
 from vibzip.model.codecs import serialised
 from vibzip.model.codecs.base import MatrixModel, Model
-from vibzip.model.codecs.loading import set_up
+from vibzip.model.codecs.interface import Stored, Summary
+from vibzip.model.codecs.lapped.models import Lapped
+from vibzip.model.format1.upgrade import upgraded
 from vibzip.model.metrics import Metrics, pooled_prdn, summarise
-from vibzip.model.stream import packets
+from vibzip.model.stream import framing, packets
 from vibzip.model.stream.commands import BAUD
-from vibzip.model.stream.description import Description
+from vibzip.model.stream.description import DESCRIPTION_INTERVAL, Description
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import Segment
 
-_TAGGED_SAMPLES = 4096
+_TAGGED_ROWS = 4096
+_JOB_SAMPLES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -38,13 +45,21 @@ class Encoded:
     info: Info
     paper: Metrics
     """The first paper's five metrics, of the file as stored."""
+    quality: str | None = None
+    """For `mdct` and `aedcst`: what was asked for and what was checked, in words."""
+    checked: Checked | None = None
+    """None if the diagnosis was not checked."""
+    blocks: tuple[int, ...] = ()
+    """Each channel's block size, where `encode` chose it."""
 
 
 class _Kept(NamedTuple):
+    """A segment, with all the work on it that need not wait for the one before."""
+
     segment: Segment
-    stored: tuple[Stored, bytes] | None = None
-    """With its entry. A record has none."""
-    finding: Finding | None = None
+    stored: Stored | None = None
+    summary: Summary | None = None
+    finding: Any = None
 
 
 def encode(
@@ -54,7 +69,11 @@ def encode(
     model: Model | PathLike | None = None,
     codec: str | None = None,
     prd: float | None = None,
+    snr: float | None = None,
     bitrate: float | None = None,
+    block: int | None = None,
+    segment: float | None = None,
+    board: str | None = None,
     rate: float | None = None,
     packet: int = packets.DEFAULT_SIZE,
     device: str = "model",
@@ -65,82 +84,117 @@ def encode(
 ) -> Encoded:
     """Compress a recording, or an array of the shape (samples,) or (samples, channels), to `path`.
 
-    Give a `model`, or else a `codec`: "mdct" (the default), "aedcst" or "raw". The tuned codecs
-    keep the diagnosis, unless they are given a `prd` to hold or were trained for one. No second of
-    their stream takes more bits than `bitrate`.
+    Give a `model`, or else a `codec`: "mdct" (the default), "aedcst" or "raw". NaN marks a gap.
+
+    "mdct" and "aedcst" choose their `block`, and use finer steps until the diagnostic checks pass.
+    `snr` also keeps their noise that many dB under the spectrum. With a `prd`, or a model that was
+    trained for one, they hold that error instead. No second of their stream takes more bits than
+    `bitrate`. With a `board`, they use that board's settings, and neither choose nor check. A
+    `segment`, in seconds, is the most that a lost packet can cost.
+
     `device` is "model" for the integer model, "sim" for the compiled gateware, or a serial port or
-    pyserial URL. All give the same bytes; `verify` checks that. `wire` also saves those bytes.
+    pyserial URL. `verify` checks those against their own model. `wire` also saves the packets.
     """
     require_distinct(path, wire, model if isinstance(model, str | os.PathLike) else None)
     require_no_recording(path, wire)
-    recording, model = to_recording(signal, rate), model_file.choose_model(model, codec)
-    rate = required_rate(recording)
-    stored_model, payload_size = serialised.to_bytes(model), packets.payload_size(packet)
-    length, channels = recording.samples.shape
-    description = Description(
-        model.geometry,
-        serialised.fingerprint(stored_model),
-        zlib.crc32(recording.samples[:_TAGGED_SAMPLES].astype("<f8").tobytes()),
-        rate,
-        length,
-        recording.names,
-        recording.units,
-    )
-    model = set_up(model, description, payload_size, prd, bitrate)
-    job = devices.Job(recording, description, model, payload_size)
-
-    # Only the papers' codecs are decoded to be measured. The others' segments say it all.
-    assessments = []
-    if isinstance(model, MatrixModel):
-        assessments = [Assessment(name, rate, model) for name in recording.names]
-    keep = partial(_keep, job, assessments)
-
+    options = Options(prd, snr, bitrate, block, segment, board, packet)
+    recording, chosen = to_recording(signal, rate), model_file.choose_model(model, codec)
     with ExitStack() as stack:
         file = stack.enter_context(replacing(path))
-        writer = Writer(file, description.to_bytes(), stored_model)
-        if device == "model" and not wire:
-            kept = stack.enter_context(devices.modelled(job, keep))
+        capture = stack.enter_context(replacing(wire)) if wire else None
+        if device == "model":
+            chosen = upgraded(chosen)
+            encoder = _encoder(chosen, _describe(recording, chosen, options), options)
+            encoder.prepare(scan(recording.samples))
+            stream = _modelled(encoder, capture)
         else:
-            capture = stack.enter_context(replacing(wire)) if wire else None
-            segments = devices.sent(job, device, baud, verify=verify, capture=capture)
-            kept = map(keep, stack.enter_context(segments))
-        advance = stack.enter_context(
-            progress.bar("Encoding", length * channels, "sample", show_progress)
-        )
+            from vibzip.host.encoding import devices  # the firmware is slow to import
 
-        wire_bytes = 0
-        for segment, stored, finding in kept:
-            wire_bytes += segment.wire_bytes(payload_size)
-            if stored:
-                writer.store(*stored)
+            encoder, sent = devices.run(recording, chosen, options, device, baud, verify, capture)
+            stream = ((_keep(encoder, each), size) for each, size in stack.enter_context(sent))
+        stack.enter_context(closing(stream))
+        shown = progress.bar("Encoding", recording.samples.size, "sample", show_progress)
+        advance, record = stack.enter_context(shown), encoder.description.to_bytes()
+        trained = serialised.to_bytes(encoder.model) if encoder.description.model else None
+        writer, wire_bytes = Writer(file, record, trained), 0
+        for kept, size in stream:
+            if kept.stored:
+                writer.store(kept.stored, kept.summary)
+                encoder.note(kept.segment, kept.finding)
             else:
-                writer.add(segment)
-            if finding:
-                assessments[segment.channel].add(finding)
-            advance(segment.length)
-            if writer.ended:
-                break
-        errors = [assessment.distortion for assessment in assessments]
+                writer.add(kept.segment)
+                release(recording.samples)
+            wire_bytes += size
+            advance(kept.segment.length)
+        errors = encoder.distortions()
         prds = [pooled_prdn(errors), *(pooled_prdn([error]) for error in errors)] if errors else []
         total, end = writer.finish(wire_bytes, tuple(prds))
-        if total.gaps(length):
-            raise devices.lost(device)
-        info = info_of(description.to_bytes(), stored_model, total, end, file.tell())
-
-    for assessment, channel_prd in zip(assessments, prds[1:], strict=True):
-        assessment.warn(channel_prd)
-    errors = errors or total.sums
-    warn_of_shortfalls(model, info, errors)
-    return Encoded(info, summarise(errors, info.payload_bytes))
+        info = info_of(record, total, end, file.tell() - writer.model_bytes)
+    metrics = summarise(errors or total.sums, info.payload_bytes)
+    return Encoded(info, metrics, *encoder.conclude(info))
 
 
-def _keep(job: devices.Job, assessments: list[Assessment], segment: Segment) -> _Kept:
-    """All the work on a segment that need not wait for the one before."""
-    if segment.kind != Kind.SEGMENT:
-        return _Kept(segment)
-    stored, finding = from_wire(segment, job.model.geometry), None
-    if isinstance(stored, Coded):
-        original = job.recording.samples[segment.position :, segment.channel][: segment.length]
-        decoded = stored.scaling.restore(stored.counts(job.model))
-        finding = assessments[segment.channel].examine(original, decoded)
-    return _Kept(segment, (stored, stored.to_entry()), finding)
+def _describe(recording: Recording, model: Model, options: Options) -> Description:
+    samples, name = recording.samples, serialised.fingerprint_of(model) * model.is_trained
+    # From all over the recording, since many begin with the same silence.
+    rows = samples[:: -(-len(samples) // _TAGGED_ROWS)].astype("<f8")
+    settings = np.array([options.prd, options.snr, options.bitrate, options.block], "<f8")
+    tag = zlib.crc32(np.nan_to_num(np.append(rows, settings)).tobytes())
+    release(samples)
+    labels = recording.names, recording.units
+    return Description(model.geometry, name, tag, required_rate(recording), len(samples), *labels)
+
+
+def _encoder(model: Model, description: Description, options: Options) -> Encoder:
+    if isinstance(model, Lapped):
+        return LappedEncoder(model, description, options)
+    if isinstance(model, MatrixModel):
+        from vibzip.host.encoding.papers import PapersEncoder  # sparse recovery is slow to import
+
+        return PapersEncoder(model, description, options)
+    return RawEncoder(model, description, options)
+
+
+def _keep(encoder: Encoder, segment: Segment) -> _Kept:
+    codec = codec_of(encoder.description)
+    if segment.kind == Kind.SEGMENT and (stored := from_wire(segment, codec)):
+        return _Kept(segment, stored, codec.summary(stored), encoder.examine(segment))
+    return _Kept(segment)
+
+
+def _modelled(
+    encoder: Encoder, capture: BinaryIO | None
+) -> Generator[tuple[_Kept, int], None, None]:
+    """The integer model's stream, each item with its bytes on the wire."""
+    packet = encoder.options.packet
+    with closing(_with_records(encoder)) as stream:
+        for kept in stream:
+            if capture:
+                capture.writelines(framing.packets(kept.segment, packet))
+            yield kept, framing.wire_bytes(kept.segment, packet)
+
+
+def _with_records(encoder: Encoder) -> Generator[_Kept, None, None]:
+    description = encoder.description
+
+    def code(task: Task) -> _Kept:
+        place = task.channel, task.span.start, len(task.span)
+        return _keep(encoder, Segment(Kind.SEGMENT, *place, encoder.code(task), description.tag))
+
+    def record(position: int, *, final: bool = False) -> _Kept:
+        return _Kept(Segment(Kind.RECORD, 0, position, 0, description.to_bytes(final=final)))
+
+    channels = range(len(description.names))
+    tasks: Iterator[Task] = iter(
+        heapq.merge(*map(encoder.tasks, channels), key=lambda task: task.span.start)
+    )
+    jobs = threads.batches(tasks, lambda task: len(task.span), _JOB_SAMPLES)
+    results = threads.in_order(lambda job: [*map(code, job)], jobs, lambda job: job[:1])
+    interval, due = DESCRIPTION_INTERVAL * max(map(encoder.segment_length, channels)), 0
+    with closing(results):
+        for kept in (each for job in results for each in job):
+            if kept.segment.position >= due:
+                due = kept.segment.position + interval
+                yield record(kept.segment.position)
+            yield kept
+    yield record(description.length, final=True)

@@ -26,7 +26,7 @@ def as_recording(
     names = numbered(count) if names is None else _labels(names, count, "names")
     units = ("",) * count if units is None else _labels(units, count, "units")
     rate = None if rate is None else checked_rate(rate)
-    _require_finite(table, names)
+    _refuse_infinity(table, names)
     return Recording(table, rate, names, units)
 
 
@@ -41,7 +41,7 @@ def to_recording(signal: Recording | ArrayLike, rate: float | None) -> Recording
 def as_table(samples: ArrayLike) -> np.ndarray:
     """View real numbers as (samples, channels), without looking at their values."""
     if np.ma.is_masked(samples):
-        raise InputError("some samples are masked; fill them in or cut them out")
+        raise InputError("some samples are masked; fill them with NaN, which marks a gap")
     try:
         array = np.asarray(samples)
     except ValueError:
@@ -91,16 +91,15 @@ def _labels(labels: Sequence[str], count: int, what: str) -> tuple[str, ...]:
     return given
 
 
-def _require_finite(table: np.ndarray, names: Sequence[str]) -> None:
+def _refuse_infinity(table: np.ndarray, names: Sequence[str]) -> None:
     if table.dtype.kind != "f":
         return
     start = 0
     for block in blocks_of(table):
-        finite = np.isfinite(block)
-        if not finite.all():
-            row, column = np.argwhere(~finite)[0]
+        if (infinite := np.isinf(block)).any():
+            row, column = np.argwhere(infinite)[0]
             raise InputError(
                 f"channel {names[column]} is {table[start + row, column]} at sample {start + row} "
-                "(counted from 0); repair it or cut it out"
+                "(counted from 0); repair it, or make it NaN, which marks a gap"
             )
         start += len(block)

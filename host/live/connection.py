@@ -8,10 +8,11 @@ from typing import Self
 
 from vibzip.host.serial_pipe import SerialPipe
 from vibzip.model.errors import DeviceError
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream.commands import Acknowledgement
 from vibzip.model.stream.link import Link, Pipe, is_acknowledgement
 from vibzip.model.stream.packets import LAST, SEALING_BYTES, SIZES
-from vibzip.model.stream.segments import Assembler, Segment
+from vibzip.model.stream.segments import Segment
 
 QUIET_SECONDS = 0.5
 LISTEN_SECONDS = 1.5

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from vibzip.host.codecs.versions import codec_of, read_record
 from vibzip.host.container.boot import Boot
 from vibzip.host.container.journal import Stamp
 from vibzip.host.container.stored import from_wire
@@ -13,7 +14,6 @@ from vibzip.host.live.wishes import NoSensor, Wishes
 from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import DeviceError, InputError
 from vibzip.model.stream.commands import BAUD, Acknowledgement
-from vibzip.model.stream.description import split_record
 from vibzip.model.stream.geometry import Geometry
 from vibzip.model.stream.link import require_able
 from vibzip.model.stream.packets import Kind
@@ -111,7 +111,7 @@ def _examine_stream(connection: Connection, baud: int) -> Iterator[Finding]:
         if not (heard := connection.listen()):
             continue
         if not boot:
-            if heard.kind != Kind.RECORD or not split_record(heard.content)[1]:
+            if heard.kind != Kind.RECORD or not read_record(heard.content).report:
                 continue
             boot = Boot(heard)
             tally = Tally(len(boot.description.names))
@@ -124,8 +124,9 @@ def _examine_stream(connection: Connection, baud: int) -> Iterator[Finding]:
             tally.journal.add(Stamp(0, segment.position, 0, segment.content))
             reports += 1
         else:
-            stored = from_wire(segment, boot.description.geometry)
-            tally.add(stored.head, stored)
+            codec = codec_of(boot.description)
+            if stored := from_wire(segment, codec):
+                tally.add(stored, codec)
     if not boot:
         cure = "check the cable, and that no other program reads the port"
         yield Finding("stream", "failed", "no sound report came", cure)

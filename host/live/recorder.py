@@ -4,8 +4,8 @@ import math
 import warnings
 from collections.abc import Callable
 
+from vibzip.host.codecs.versions import codec_of
 from vibzip.host.container.boot import Boot
-from vibzip.host.container.stored import has_statistics
 from vibzip.host.container.tally import segment_info
 from vibzip.host.live.meter import Meter
 from vibzip.host.live.shelf import Shelf
@@ -87,14 +87,15 @@ class Recorder:
             self._begin(segment.position, boot)
             self._reached = [segment.position] * len(boot.description.names)
         if stored := shelf.add(segment, utc):
-            info = segment_info(stored, boot.report.g_per_count)
-            self._meter.segment(info, boot, after_gap=segment.position > self._reached[channel])
-            self._reached[channel] = segment.position + segment.length
+            summary = codec_of(boot.description).summary(stored)
+            if info := segment_info(stored, summary, boot.report.g_per_count):
+                self._meter.segment(info, boot, after_gap=segment.position > self._reached[channel])
+            self._reached[channel] = segment.position + stored.length
             self.done = self.remaining <= 0 and len(set(self._reached)) == 1
 
     def _begin(self, origin: int, boot: Boot) -> None:
         description = boot.description
-        if not has_statistics(description.geometry):
+        if not codec_of(description).has_statistics:
             raise InputError(f"no sensor node runs {description.geometry}")
         if not (model := self._model_of(description)):
             lack = (

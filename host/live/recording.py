@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from numbers import Real
 
 from vibzip.host import model_file
+from vibzip.host.codecs.versions import read_record
 from vibzip.host.container.boot import Boot
 from vibzip.host.container.journal import explain
 from vibzip.host.live.connection import Connection, Stopped
@@ -21,7 +22,7 @@ from vibzip.model.codecs.base import Model
 from vibzip.model.errors import DeviceError, InputError
 from vibzip.model.sensors.reports import Fault, Report
 from vibzip.model.stream.commands import BAUD, Acknowledgement
-from vibzip.model.stream.description import Description, split_record
+from vibzip.model.stream.description import Description
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import Segment
 
@@ -57,7 +58,7 @@ def record(
     for name, seconds in ("duration", duration), ("rotate", rotate or None):
         if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds < math.inf):
             raise InputError(f"--{name} must be a number of seconds, above zero")
-    loaded = None if model is None else model_file.load_model(model)
+    loaded = None if model is None else model_file.gateware_model(model, None)
     wishes, shelf = Wishes(loaded, codec, prd, bitrate, packet), Shelf(path)
     meter = Meter(show_progress)
     meter.summary.files = shelf.paths
@@ -134,7 +135,7 @@ class _Watch:
             if not recorder.add(segment, utc, size):
                 if recorder.boot:
                     self._interrupt("the node started again")
-                if segment.kind != Kind.RECORD or not split_record(segment.content)[1]:
+                if segment.kind != Kind.RECORD or not read_record(segment.content).report:
                     return
                 recorder.follow(Boot(segment), utc)
         except InputError as error:

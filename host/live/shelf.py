@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from vibzip.host.container.stored import Verbatim
 from vibzip.host.container.writer import SensorWriter
 from vibzip.host.output import PathLike
+from vibzip.model.codecs.interface import Stored
 from vibzip.model.errors import InputError, VibzipError
 from vibzip.model.stream.segments import Segment
 
@@ -41,12 +41,12 @@ class Shelf:
         self.writer = SensorWriter(self._pending, record.content, model, origin)
         self.writer.add(record, utc)
 
-    def add(self, segment: Segment, utc: float) -> Verbatim | None:
+    def add(self, segment: Segment, utc: float) -> Stored | None:
         assert self.writer
         stored = self.writer.add(segment, utc)
         if stored or self._file:
             self._write(sync=time.monotonic() > self._synced + _SYNC_SECONDS)
-        return stored if isinstance(stored, Verbatim) else None
+        return stored
 
     def end(self, wire_bytes: int) -> None:
         if self.writer and self._file:

@@ -4,10 +4,12 @@ import time
 from dataclasses import dataclass
 
 from vibzip.host import model_file
+from vibzip.host.codecs.versions import codec_of
 from vibzip.host.container.journal import sensor_of
 from vibzip.host.live.connection import Connection
 from vibzip.model.codecs import serialised
 from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.lapped.config import check_prd
 from vibzip.model.codecs.loading import require_sensing, station_for
 from vibzip.model.codecs.raw import RAW, Raw
 from vibzip.model.errors import DeviceError, InputError
@@ -21,7 +23,6 @@ from vibzip.model.stream.description import Description
 from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.model.stream.link import require_able
 from vibzip.model.stream.packets import Kind
-from vibzip.model.tuned.setup import check_prd
 
 WAKING_SECONDS = 8.0
 """A node with a sensor reports once a second, but a simulated one's seconds may be long."""
@@ -44,7 +45,7 @@ class Wishes:
         if self.packet is not None:
             packets.payload_size(self.packet)
         if self.model or self.codec:
-            require_sensing(model_file.choose_model(self.model, self.codec))
+            require_sensing(model_file.gateware_model(self.model, self.codec))
 
     def are_met(self, description: Description) -> bool:
         """A stream does not state its quality or its cap, so those are never taken for met."""
@@ -58,16 +59,16 @@ class Wishes:
         """The one that decodes such a stream, if it is at hand."""
         if self.model and serialised.fingerprint_of(self.model) == description.model:
             return self.model
-        return serialised.built_in(description)
+        return codec_of(description).built_in(description.model)
 
     def _choose(self, built: Geometry, streaming: Description | None) -> Model:
         if self.model:
             return self.model
         if self.codec not in (None, built.codec):
-            return model_file.choose_model(None, self.codec)
+            return model_file.gateware_model(None, self.codec)
         keeps = streaming and not self.codec
         if streaming and keeps and (streaming.geometry != RAW or not (self.prd or self.bitrate)):
-            if model := serialised.built_in(streaming):
+            if model := codec_of(streaming).built_in(streaming.model):
                 return model
             raise InputError(
                 f"the node runs the trained model {streaming.model.hex()}, and changing its "

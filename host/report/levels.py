@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.host import diagnosis
+from vibzip.host.diagnosis import checks as diagnosis
+from vibzip.host.diagnosis import spectra
 
+VELOCITY_POINTS = 8192
 _G = 9806.65
 _ACCELERATIONS = {"g": _G, "mg": _G / 1e3, "ug": _G / 1e6, "m/s2": 1e3, "mm/s2": 1, "in/s2": 25.4}
 """In mm/s²."""
@@ -34,8 +36,8 @@ class Velocity(NamedTuple):
 
     def spectrum(self, signals: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
         """The bins of ISO 20816's band, and the mean square in each."""
-        fractions, powers = diagnosis.spectrum(signals, diagnosis.VELOCITY_POINTS)
-        inside = diagnosis.within(fractions * rate, diagnosis.VELOCITY_HZ)
+        fractions, powers = spectra.spectrum(signals, VELOCITY_POINTS)
+        inside = spectra.within(fractions * rate, diagnosis.VELOCITY_HZ)
         hertz, width = rate * fractions[inside], fractions[1] if inside.any() else 0
         gain = self.factor / (2 * np.pi * hertz) if self.integrated else self.factor
         return hertz, 2 * width * powers[..., inside] * gain**2

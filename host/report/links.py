@@ -5,6 +5,7 @@ from typing import NamedTuple
 from vibzip.host.container.info import Info
 from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.stream import packets
+from vibzip.model.stream.framing import OVERHEAD_BYTES
 
 _LINKS = (
     ("BLE 2M", 1_363_000, 244),
@@ -41,8 +42,7 @@ def fits(info: Info, burst: float) -> tuple[Fit, ...]:
         return ()
     samples, found = info.rate * info.channels, []
     for name, capacity, payload in _LINKS:
-        # A radio whose payload is below the smallest packet carries each in several parts.
-        packet = max(min(payload, packets.DEFAULT_SIZE), packets.SIZES[0])
+        packet = min(payload, packets.DEFAULT_SIZE)
         needed = bits * samples * _swell(packet)
         verdicts = needed * burst <= capacity, WORD_BITS * samples <= capacity
         found.append(Fit(name, capacity, needed, needed * burst, packet, *verdicts))
@@ -52,4 +52,4 @@ def fits(info: Info, burst: float) -> tuple[Fit, ...]:
 def _swell(packet: int) -> float:
     """What smaller packets cost. A file does not record its own, which is taken for the default."""
     default = packets.DEFAULT_SIZE
-    return packet / packets.payload_size(packet) * packets.payload_size(default) / default
+    return packet / (packet - OVERHEAD_BYTES) * (default - OVERHEAD_BYTES) / default

@@ -2,16 +2,18 @@
 
 import math
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vibzip.host.container.info import Info
+from vibzip.host.container.info import Info, Span
 from vibzip.host.formats.channels import Wanted, choose, listing
 from vibzip.host.formats.checks import checked_rate, to_recording
 from vibzip.host.formats.reading import read
+from vibzip.host.formats.spool import blocks_of
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording, release
 from vibzip.model.errors import InputError
@@ -76,6 +78,17 @@ class Original:
             release(self._samples)
         return values
 
+    def shared_gaps(self, channel: int, gaps: Sequence[Span]) -> int:
+        """How many samples of the compressed file's `gaps` are NaN in the original too."""
+        column = self._samples[:, self._columns[channel]]
+        within = sum(_nans(column[start:stop]) for _, start, stop in gaps)
+        if _nans(column) > within:
+            raise InputError(
+                f"the original is not the recording that was encoded: channel "
+                f"{self._info.names[channel]} has gaps that the compressed file has not"
+            )
+        return within
+
     def require_match(self, channel: int, measured: Distortion) -> None:
         """Refuse an original that is not about as far from the decoded signal as the input was."""
         info, prd = self._info, pooled_prdn([measured])
@@ -94,6 +107,11 @@ class Original:
             f"the original is not the recording that was encoded: channel {info.names[channel]} "
             f"{evidence}; check the file, its units and --channel"
         )
+
+
+def _nans(samples: np.ndarray) -> int:
+    blocks = blocks_of(samples) if samples.dtype.kind == "f" else ()
+    return sum(int(np.isnan(block).sum()) for block in blocks)
 
 
 def _read(path: PathLike, info: Info, rate: float | None, channels: Wanted) -> Recording:

@@ -6,10 +6,11 @@ from importlib import metadata, resources
 
 from jinja2 import Environment, StrictUndefined
 
+from vibzip.host.container.summary import percent
+from vibzip.host.diagnosis.sampling import STEADY
 from vibzip.host.report import wording
 from vibzip.host.report.plots import COLOURS, Panel
-from vibzip.host.report.result import Report
-from vibzip.host.report.sampling import STEADY
+from vibzip.host.report.result import QUALITIES, Report
 from vibzip.host.report.survey import Survey
 from vibzip.model.dsp.fixed import WORD_BITS
 
@@ -30,7 +31,7 @@ def render(
         "count": "{:,.0f}".format,
         "duration": partial(wording.duration, rate=rate),
         "figure": wording.figure,
-        "percent": wording.percent,
+        "percent": percent,
         "times": partial(wording.times, rate=rate),
     }
     text = environment.from_string((files / "page.html").read_text("utf-8")).render(
@@ -41,6 +42,7 @@ def render(
         name=name,
         original_name=original_name,
         colours=COLOURS,
+        qualities=QUALITIES,
         css=(files / "page.css").read_text("utf-8"),
         version=metadata.version("vibzip"),
         steady=STEADY,

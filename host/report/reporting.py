@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 
 from vibzip.host import progress, threads
 from vibzip.host.container.info import Info
+from vibzip.host.container.summary import percent
 from vibzip.host.decoding.reader import Reader
+from vibzip.host.diagnosis import sampling
 from vibzip.host.formats.channels import Wanted
 from vibzip.host.output import PathLike, replacing, require_distinct
 from vibzip.host.recording import Recording
@@ -19,11 +21,8 @@ from vibzip.host.report import links, page, source
 from vibzip.host.report.original import Original
 from vibzip.host.report.plots import Panel, panels
 from vibzip.host.report.result import Channel, Report
-from vibzip.host.report.source import Quality
 from vibzip.host.report.survey import Examination, Survey
 from vibzip.host.report.table import Row, tabulate
-from vibzip.host.report.tones import planted_tone
-from vibzip.host.report.wording import percent
 from vibzip.model.codecs.base import Model
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import pooled_prdn
@@ -67,7 +66,7 @@ def report(
         plots: list[list[Panel]] = []
         with progress.bar("Drawing", info.channels, "channel", show_progress) as advance:
             for survey in surveys:
-                found.append(_channel(survey, reader.model, quality))
+                found.append(_channel(survey))
                 plots.append(panels(survey))
                 advance(1)
 
@@ -89,9 +88,13 @@ def report(
 
 
 def _survey(reader: Reader, original: Original | None, show_progress: bool) -> list[Survey]:
-    info, blocks = reader.info, source.blocks_of(reader.info)
+    info, blocks = reader.info, sampling.blocks(reader.info.samples, reader.info.channels)
     segments = reader.segments() if info.rms else []
-    surveys = [Survey(info, n, blocks, segments, bool(original)) for n in range(info.channels)]
+    shared = segments, bool(original), reader.index.codec.scope
+    surveys = [Survey(info, channel, blocks, *shared) for channel in range(info.channels)]
+    if original:
+        for survey in surveys:
+            survey.shared_gaps = original.shared_gaps(survey.channel, survey.gaps)
 
     def pieces() -> Iterator[_Piece]:
         for block, decoded in source.decoded_blocks(reader):
@@ -115,18 +118,18 @@ def _survey(reader: Reader, original: Original | None, show_progress: bool) -> l
     return surveys
 
 
-def _channel(survey: Survey, model: Model | None, quality: Quality) -> Channel:
+def _channel(survey: Survey) -> Channel:
     stated = survey.info.channel_prd
     prd, rows = stated[survey.channel] if stated else None, tuple[Row, ...]()
     if survey.compared:
-        tone = planted_tone(survey, model, quality)
-        rows = tabulate(survey.checks, tone, lost=not survey.stretches)
+        rows = tabulate(survey.checks, survey.scope, lost=not survey.stretches)
         prd = pooled_prdn([survey.distortion]) if survey.stretches else None
     return Channel(
         name=survey.name,
         unit=survey.unit,
         prd=prd,
         missing=sum(span.stop - span.start for span in survey.gaps),
+        lost=sum(span.stop - span.start for span in survey.gaps) - survey.shared_gaps,
         limited=sum(span.stop - span.start for span in survey.limited),
         examined=tuple(survey.stretches),
         original=survey.moments[0].levels() if survey.compared else None,
@@ -138,7 +141,10 @@ def _channel(survey: Survey, model: Model | None, quality: Quality) -> Channel:
 
 def _warnings(info: Info, channels: list[Channel], original: Original | None) -> Iterator[str]:
     total = info.samples * info.channels
-    if missing := sum(channel.missing for channel in channels):
+    missing = sum(channel.missing for channel in channels)
+    if missing and not any(channel.lost for channel in channels):
+        yield f"The original has gaps: {percent(missing / total)} of its samples are NaN."
+    elif missing:
         yield (
             f"The file is {info.damage or 'incomplete'}: {percent(missing / total)} of the samples "
             "are missing, and are left out of every measure."

@@ -8,12 +8,12 @@ from typing import Any
 
 from vibzip.host.container import summary
 from vibzip.host.container.info import Info
+from vibzip.host.container.summary import percent
 from vibzip.host.report import links
 from vibzip.host.report.levels import Levels
-from vibzip.host.report.sampling import STEADY
-from vibzip.host.report.source import Quality
 from vibzip.host.report.table import Row, Status
-from vibzip.host.report.wording import figure, percent
+from vibzip.host.report.wording import figure
+from vibzip.model.codecs.interface import Quality
 
 _FAILURES_SHOWN = 6
 _CURES = {
@@ -21,9 +21,19 @@ _CURES = {
     "the default quality is made to keep these measures.",
     Quality.TRAINED: "This codec's quality is fixed by its training. Encode again with "
     "--codec mdct, which is made to keep these measures.",
-    Quality.DEFAULT: "The default quality is not enough for this signal. Encode again with a "
-    "--prd well below the one shown here (0.5 at least), or with --codec raw.",
-    Quality.RAW: "The signal needs more than 16 bits. Keep the original.",
+    Quality.DEFAULT: "This file was not checked, or not all of it. Encode again without --board "
+    "or --device, or with an --snr of 20 or more.",
+    Quality.SNR: "Encode again with a higher --snr.",
+    Quality.RAW: "The signal needs more bits than raw was given. Keep the original.",
+    Quality.UNKNOWN: "Encode again with no quality option.",
+}
+QUALITIES = {
+    Quality.DEFAULT: "default quality",
+    Quality.PRD: "held to a PRD",
+    Quality.SNR: "held to an SNR",
+    Quality.TRAINED: "quality fixed by training",
+    Quality.RAW: "exact counts",
+    Quality.UNKNOWN: "quality unknown",
 }
 
 
@@ -42,6 +52,8 @@ class Channel:
     prd: float | None
     """Against the original if there is one, or else as the file states it."""
     missing: int
+    lost: int
+    """The missing samples that the original has, or all of them if there is none."""
     limited: int
     examined: tuple[range, ...]
     """The samples behind the checks, the spectra and the velocity."""
@@ -60,7 +72,7 @@ class Channel:
             return Verdict.NOT_COMPARED
         if self.having(Status.FAIL):
             return Verdict.FAIL
-        return Verdict.PASS if self.having(Status.PASS) and not self.missing else Verdict.INCOMPLETE
+        return Verdict.PASS if self.having(Status.PASS) and not self.lost else Verdict.INCOMPLETE
 
     def facts(self) -> dict[str, Any]:
         return vars(self) | {
@@ -139,11 +151,6 @@ class Report:
         """What to do about the failures."""
         failed = [channel for channel in self.channels if channel.verdict == Verdict.FAIL]
         advice = []
-        if any(len(span) < STEADY for channel in failed for span in channel.examined):
-            advice.append(
-                f"On fewer than {STEADY:,} samples a check can fail by chance: "
-                "try a longer recording first."
-            )
         if any(channel.limited for channel in failed):
             advice.append("Raise --bitrate or leave it out, or send fewer channels over the link.")
         if failed and (self.quality == Quality.PRD or not all(each.limited for each in failed)):

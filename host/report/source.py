@@ -3,54 +3,28 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator
-from enum import Enum
 from statistics import median
 
 import numpy as np
 
-from vibzip.host.container.info import Info
-from vibzip.host.container.stored import TunedSegment
 from vibzip.host.decoding.reader import MOST_MISSING, Reader
-from vibzip.host.report.sampling import split
-from vibzip.model.codecs.raw import RAW
+from vibzip.host.diagnosis import sampling
+from vibzip.model.codecs.interface import Quality
 from vibzip.model.errors import VibzipWarning
-
-_LONGEST_BLOCK = 1 << 18
-"""Enough for steady spectra, and 32 MiB for 16 channels."""
-
-
-class Quality(Enum):
-    """What the encoder was asked for."""
-
-    DEFAULT = "default quality"
-    PRD = "held to a PRD"
-    TRAINED = "quality fixed by training"
-    RAW = "16-bit counts"
-    UNKNOWN = "quality unknown"
 
 
 def quality_of(reader: Reader) -> Quality:
-    geometry = reader.index.description.geometry
-    if not geometry.is_tuned:
-        return Quality.RAW if geometry == RAW else Quality.TRAINED
-    first = next(reader.index.with_statistics(), None) if reader.model else None
-    if not isinstance(first, TunedSegment):
-        return Quality.UNKNOWN
-    return Quality.PRD if first.holds_prd else Quality.DEFAULT
-
-
-def blocks_of(info: Info) -> list[range]:
-    """The parts in which a recording is held in memory."""
-    return split(info.samples, -(-info.samples // _LONGEST_BLOCK))
+    first = next(reader.index.segments(range(reader.info.samples)), None)
+    return reader.index.codec.quality(first) if first else Quality.UNKNOWN
 
 
 def burst(reader: Reader) -> float:
     """The bit rate of the busiest second, all channels together, over the average."""
     sizes, samples = Counter[int](), Counter[int]()
-    for head, content in reader.index.segments(range(reader.info.samples)):
-        second = int(head.position / reader.info.rate)
-        sizes[second] += len(content)
-        samples[second] += head.length
+    for segment in reader.index.segments(range(reader.info.samples)):
+        second = int(segment.position / reader.info.rate)
+        sizes[second] += len(segment.content)
+        samples[second] += segment.length
     if not sizes:
         return 1.0
     # A short tail is mostly header, and passes before it can fill a buffer.
@@ -64,7 +38,7 @@ def decoded_blocks(reader: Reader) -> Iterator[tuple[range, np.ndarray]]:
     channels = reader.info.channels
     # The decoder watches `cs` over a whole call, so calls are as long as gaps allow.
     batches: list[list[range]] = [[]]
-    for block in blocks_of(reader.info):
+    for block in sampling.blocks(reader.info.samples, channels):
         if reader.missing(block) == len(block) * channels:
             batches.append([])
         elif batches[-1] and reader.missing(range(batches[-1][0][0], block.stop)) > MOST_MISSING:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.host import diagnosis
 from vibzip.host.container.info import Info, SegmentInfo, intact
-from vibzip.host.diagnosis import Check
-from vibzip.host.report import sampling
+from vibzip.host.diagnosis import checks as diagnosis
+from vibzip.host.diagnosis import sampling, spectra
+from vibzip.host.diagnosis.checks import Check
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.host.report.timeline import Outline, Spectrogram, Trends
+from vibzip.model.codecs.interface import Scope
 from vibzip.model.metrics import Distortion
 
 _CLOSE_UP = 320
-_TONE_SAMPLES = 1 << 17
 
 
 @dataclass
@@ -42,7 +42,7 @@ Spectrum = tuple[np.ndarray, np.ndarray]
 class Examination(NamedTuple):
     """Of one stretch. A single sample has no spectra."""
 
-    signals: np.ndarray
+    length: int
     checks: list[Check]
     spectra: list[Spectrum]
     """The density, the velocity, and then each envelope."""
@@ -56,15 +56,20 @@ class Survey:
         blocks: Sequence[range],
         segments: Sequence[SegmentInfo],
         compared: bool,
+        scope: Scope,
     ) -> None:
         """`channel` is counted from 0."""
-        self.info, self.compared, rows = info, compared, 1 + compared
+        self.info, self.compared, self.scope, rows = info, compared, scope, 1 + compared
         self.channel, self.name, self.unit = channel, info.names[channel], info.units[channel]
         self.gaps = [span for span in info.gaps if span.channel == channel + 1]
+        self.shared_gaps = 0
+        """Samples that the original lacks too."""
         self.limited = [span for span in info.limited if span.channel == channel + 1]
         self.segments = [segment for segment in segments if segment.channel == channel + 1]
         self._runs = intact(self.gaps, info.samples)
-        self.stretches = sampling.stretches(self._runs, blocks, self.segments, info.channels)
+        worst = max(self.segments, key=lambda each: (each.limited, each.prd or 0), default=None)
+        marked = (worst.start + worst.stop) // 2 if worst else -1
+        self.stretches = sampling.stretches(self._runs, blocks, info.channels, marked)
         self.velocity = Velocity.of(self.unit)
 
         # Of every sample.
@@ -78,8 +83,6 @@ class Survey:
         self.checks: list[Check] = []
         self.density, self.velocities = Average(), Average()
         self.envelopes = {band: Average() for band in diagnosis.ENVELOPE_BANDS}
-        self.specimen = np.zeros((rows, 0))
-        """What tones are planted in."""
 
     def examine(self, block: range, signals: np.ndarray) -> list[Examination]:
         """The stretches in a block. This changes nothing, so any thread may do it."""
@@ -111,36 +114,34 @@ class Survey:
 
     def _examine(self, signals: np.ndarray) -> Examination:
         rate = self.info.rate
-        checks = diagnosis.compare(signals[0], signals[1], rate) if self.compared else []
+        checks = (
+            diagnosis.compare(signals[0], signals[1], rate, self.scope) if self.compared else []
+        )
         if signals.shape[1] < 2:
-            return Examination(signals, checks, [])
-        fractions, powers = diagnosis.spectrum(signals)
-        spectra = [(rate * fractions[1:], 2 / rate * powers[:, 1:])]
-        spectra.append(self.velocity.spectrum(signals, rate))
-
+            return Examination(signals.shape[1], checks, [])
+        fractions, powers = spectra.spectrum(signals)
+        found = [(rate * fractions[1:], 2 / rate * powers[:, 1:])]
+        found.append(self.velocity.spectrum(signals, rate))
         # Finer than the checks' bins, since fault lines are told apart by a hertz or two.
-        points = min(max(1 << int(rate / 2).bit_length(), diagnosis.POINTS), sampling.STEADY)
-        for band in self.envelopes:
-            fractions, powers = diagnosis.spectrum(diagnosis.envelope(signals, band), points)
-            inside = diagnosis.within(rate * fractions, diagnosis.ENVELOPE_HZ)
-            spectra.append((rate * fractions[inside], 2 * fractions[1] * powers[:, inside]))
-        return Examination(signals, checks, spectra)
+        points = min(max(1 << int(rate / 2).bit_length(), spectra.POINTS), sampling.STEADY)
+        centred = signals - signals.mean(axis=1, keepdims=True)
+        # The envelopes are in single precision, which the recording's unit might not fit.
+        scale = np.abs(centred).max() or 1.0
+        envelopes = [spectra.envelopes(row / scale, diagnosis.ENVELOPE_BANDS) for row in centred]
+        fractions, powers = spectra.spectrum(np.stack(envelopes, axis=1), points)
+        inside = spectra.within(rate * fractions, diagnosis.envelope_hertz(rate))
+        for rows in powers[..., inside]:
+            found.append((rate * fractions[inside], 2 * fractions[1] * scale**2 * rows))
+        return Examination(signals.shape[1], checks, found)
 
-    def _note(self, signals: np.ndarray, checks: list[Check], spectra: list[Spectrum]) -> None:
-        length = signals.shape[1]
+    def _note(self, length: int, checks: list[Check], found: list[Spectrum]) -> None:
         self.checks += checks
-        if (
-            self.compared
-            and min(length, _TONE_SAMPLES) > self.specimen.shape[1]
-            and np.ptp(signals[0])
-        ):
-            self.specimen = signals[:, :_TONE_SAMPLES].copy()
-        if not spectra:
+        if not found:
             return
         averages = self.density, self.velocities, *self.envelopes.values()
-        for average, spectrum in zip(averages, spectra, strict=True):
+        for average, spectrum in zip(averages, found, strict=True):
             average.add(*spectrum, length)
-        for moments, row in zip(self.moments, spectra[1][1], strict=True):
+        for moments, row in zip(self.moments, found[1][1], strict=True):
             moments.add_velocity(row, length)
 
 

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from vibzip.host.diagnosis import ENVELOPE_LABELS, LIMITS, Check
+from vibzip.host.diagnosis.checks import ENVELOPE_LABELS, INTEGRALS, LIMITS, Check
 from vibzip.host.report import wording
+from vibzip.model.codecs.interface import Scope
 
 _PROTECTS = {
     "Velocity RMS": "The 10 to 1000 Hz level that ISO 20816 alarms on.",
+    "Velocity RMS from 2 Hz": "The same level on a slow machine.",
+    "Displacement RMS": "The 2 to 1000 Hz movement: unbalance, looseness and slow shafts.",
     "Acceleration RMS": "The overall level, and any trend drawn from it.",
     "Kurtosis": "How impulsive the signal is: an early sign of a damaged bearing or tooth.",
     "Crest factor": "The height of the largest impact.",
     "Band power": "Each of 16 bands, also the quiet ones where a new fault first shows.",
     "Spectral lines": "The heights of shaft harmonics, gear mesh tones and sidebands.",
+    "Noise floor": "Each octave from 1 Hz, and each of 64 bands: nothing weak is buried or erased.",
     "Envelope peaks": "The five highest lines of the envelope: bearing defect frequencies.",
     "Invented fault": "No line appears in the envelope that the machine did not make.",
-    "Planted tone": "A new line, 30 dB under the RMS, would come through at its true height.",
+    "Invented impacts": "No band becomes more impulsive, as it would if the codec made clicks.",
+    "Kurtogram": "The most impulsive band, which an analyst picks for the envelope.",
     "Constant": "A channel that stands still comes back exactly.",
 }
-_NOTHING = "the original is too short, or holds nothing of the kind above 16-bit rounding"
+_NOTHING = "the original is too short, or holds nothing of the kind"
 
 
 class Status(StrEnum):
@@ -59,29 +64,31 @@ class Row(NamedTuple):
     @property
     def allowed(self) -> str:
         sign = "+" if self.name.startswith("Invented") else "±"
-        return f"{sign}{self.limit:g} {self.unit}" if self.limit else "exact"
+        return f"{sign}{self.limit:.3g} {self.unit}".strip() if self.limit else "exact"
 
 
-def tabulate(checks: Sequence[Check], tone: Check | str, lost: bool) -> tuple[Row, ...]:
-    """`tone` may be the reason why it was not tested. A `lost` channel is all gap."""
+def tabulate(checks: Sequence[Check], scope: Scope, lost: bool) -> tuple[Row, ...]:
+    """A `lost` channel is all gap."""
     constant = bool(checks) and all(check.name == "Constant" for check in checks)
-    checks = [*checks, tone] if isinstance(tone, Check) else checks
     rows = []
     for name, (limit, unit) in LIMITS.items():
         made = [check for check in checks if check.name == name]
         deviation = hertz = reason = None
         if made:
-            worst = max(made, key=lambda check: (not check.passed, abs(check.deviation)))
+            worst = max(made, key=lambda check: (not check.passed, check.share))
             status = Status.PASS if worst.passed else Status.FAIL
-            deviation, hertz = worst.deviation, worst.hertz
+            deviation, limit, hertz = worst.deviation, worst.limit, worst.hertz
         elif name == "Constant":
             continue
         elif lost:
             status, reason = Status.NOT_TESTED, "no sample is left"
+        elif name in INTEGRALS and INTEGRALS[name][0][0] < scope.lowest_hertz:
+            status, reason = (
+                Status.NOT_TESTED,
+                f"this codec is not made for under {scope.lowest_hertz:g} Hz",
+            )
         elif constant:
             status, reason = Status.NOT_APPLICABLE, "the channel is constant"
-        elif name == "Planted tone":
-            status, reason = Status.NOT_TESTED, str(tone)
         else:
             status, reason = Status.NOT_APPLICABLE, _NOTHING
         protects = _PROTECTS[name.partition(",")[0]]

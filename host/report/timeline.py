@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vibzip.host import diagnosis
-from vibzip.host.report.levels import Moments, Velocity
-from vibzip.host.report.sampling import STEADY, overlaps, split
+from vibzip.host.diagnosis import spectra
+from vibzip.host.diagnosis.sampling import STEADY, overlaps, split
+from vibzip.host.report.levels import VELOCITY_POINTS, Moments, Velocity
 
 _COLUMNS = 400
 _POINTS = 16, 512
@@ -63,7 +63,7 @@ class Spectrogram(_Columns):
         for number, part in self.cut(start, signals[:, :0] if self.is_empty else signals):
             part = part[:, :_AVERAGED]
             if part.shape[1] >= max(self.points, self._filled[number] + 1):
-                self.powers[..., number] = diagnosis.spectrum(part, self.points)[1]
+                self.powers[..., number] = spectra.spectrum(part, self.points)[1]
                 self._filled[number] = part.shape[1]
 
     @property
@@ -85,6 +85,6 @@ class Trends(_Columns):
             self.moments[number].add(part[-1])
             sample = part[-1, :STEADY]
             # A sliver beside a gap cannot resolve the low bins, where most of the velocity is.
-            if 2 * len(sample) >= min(self.width, diagnosis.VELOCITY_POINTS):
+            if 2 * len(sample) >= min(self.width, VELOCITY_POINTS):
                 _, squares = self._velocity.spectrum(sample, self._rate)
                 self.moments[number].add_velocity(squares, part.shape[1])

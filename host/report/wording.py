@@ -14,13 +14,6 @@ def figure(value: float | None, digits: int = 4) -> str:
     return f"{value:#.{digits}g}" if value else "0"
 
 
-def percent(share: float) -> str:
-    """Never 0% of something, nor 100% of less than all."""
-    if 0.99 < share < 1:
-        return "over 99%"
-    return "under 0.1%" if 0 < share < 0.001 else f"{share:.{int(0 < share < 0.1)}%}"
-
-
 def band(fractions: tuple[float, float], rate: float) -> str:
     return "–".join(figure(edge * rate, 3) for edge in fractions) + " Hz"
 

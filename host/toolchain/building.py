@@ -63,7 +63,7 @@ def build(
     if model is None and (codec == "cs" or (core and not codec)):
         model = gearbox_model(codec or "aedcst")
     else:
-        model = model_file.choose_model(model, codec)
+        model = model_file.gateware_model(model, codec)
     if sensor is not None:
         part, size = sensors.sensor(sensor), packets.payload_size(packet)
         if not isinstance(model, Tuned):

@@ -23,11 +23,12 @@ from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.loading import set_up
 from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.errors import InputError
+from vibzip.model.format1.description import Description
 from vibzip.model.format1.models import Tuned
 from vibzip.model.sensors.reports import Fault, Report
 from vibzip.model.stream import node, packets, segments
 from vibzip.model.stream.binary_scaling import BinaryScaling
-from vibzip.model.stream.description import DESCRIPTION_INTERVAL, Description
+from vibzip.model.stream.description import DESCRIPTION_INTERVAL
 from vibzip.model.tuned.setup import Setup
 
 FAMILIES = {"ice40": ("icebreaker", "iCE40UP5K"), "ecp5": ("ulx3s-25f", "LFE5U-25F")}
@@ -119,7 +120,7 @@ def export(
         raise InputError(f"--family is {' or '.join(FAMILIES)}; without it, any FPGA will do")
     if codec not in (None, "mdct", "aedcst"):
         raise InputError(_TUNED_ONLY)
-    folder, chosen, size = Path(folder), model_file.choose_model(model, codec), Size(channels)
+    folder, chosen, size = Path(folder), model_file.gateware_model(model, codec), Size(channels)
     golden = stream(chosen, rate, prd, bitrate, channels, packet)
     _require_ours(folder)
     geometry, platform = chosen.geometry, None

@@ -7,7 +7,7 @@ import sys
 from fractions import Fraction
 
 from vibzip.hdl.tuned import ladder, paths, range_coder
-from vibzip.host.model_file import choose_model
+from vibzip.host.model_file import gateware_model
 from vibzip.model.bounds import butterflies, coding, levelling
 from vibzip.model.bounds.intervals import Bound
 from vibzip.model.codecs.aedcst import AeDcst
@@ -42,4 +42,4 @@ def table(bounds: list[Bound]) -> str:
 
 
 if __name__ == "__main__":
-    print(table(words(choose_model(sys.argv[1] if sys.argv[1:] else None, None))))
+    print(table(words(gateware_model(sys.argv[1] if sys.argv[1:] else None, None))))

@@ -1,7 +1,7 @@
 """From recordings to a model. `options` is the way in, and hands over to the codec.
 
-`choice`, `fitting` and `rotations` train the tuned codecs. `aedcst`, with `descent`, and `cs` train
-the papers', on `blocks`.
+`priors` and `rotations` train `mdct` and `aedcst`. `aedcst`, with `descent`, and `cs` train the
+papers' codecs, on `blocks`.
 """
 
 from vibzip.host.training.options import train

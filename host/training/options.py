@@ -9,20 +9,22 @@ from numpy.typing import ArrayLike
 from vibzip.constraints import boards
 from vibzip.hdl.sizing import USUAL_CHANNELS, widest
 from vibzip.host.decoding.bursts import read_bursts
+from vibzip.host.encoding.scan import scan
 from vibzip.host.formats.checks import to_recording
 from vibzip.host.output import PathLike
 from vibzip.host.recording import Recording
-from vibzip.host.training import aedcst, choice, cs
+from vibzip.host.training import aedcst, cs, priors
 from vibzip.host.training.blocks import TrainingSet
 from vibzip.model.codecs.aedcst import BLOCK
 from vibzip.model.codecs.base import MatrixModel, Model
+from vibzip.model.codecs.lapped.config import ECP5, ICE40, check_prd
+from vibzip.model.codecs.lapped.models import Lapped
+from vibzip.model.codecs.serialised import BUILT_IN
 from vibzip.model.errors import InputError, VibzipWarning
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
-from vibzip.model.tuned.setup import check_prd
 
 _POOR_PRD = 35
 _RATE_SPREAD = 1.1
-_TUNED, _PAPER, _CS = "the tuned codecs", "--recipe paper of aedcst", "--codec cs"
+_TUNED, _PAPER, _CS = "mdct and aedcst", "--recipe paper of aedcst", "--codec cs"
 
 
 def train(
@@ -47,8 +49,10 @@ def train(
     Keep test data back yourself. The same data and seed give the same model. With `board`, it is
     one of which that board holds three channels.
 
-    With no `codec` or `block`, it is whichever of "aedcst" and the sizes of "mdct" takes the fewest
-    bits, and its `reason` says so. With `prd`, that is the quality which `encode` will hold.
+    "mdct", the default, and "aedcst" learn the machine's spectrum. With no `block`, the model's is
+    the one that takes the fewest bits, and its `reason` says so. With `prd`, that is the quality
+    which `encode` will hold.
+
     "aedcst" with `recipe="paper"` is as published; a larger `xi` gives fewer bits and more error.
     "cs" takes `measurements` of each `block`, with a `matrix` that is "learned", "gaussian" (the
     default with a recipe or a dictionary) or "signs". `dictionary` is a basis in K-SVD's place.
@@ -75,9 +79,10 @@ def train(
         raise InputError("too little data to train on: give at least one recording")
     target = None if board is None else boards.board(board)
     recordings = [
-        to_recording(each, rate)
+        part
         for signal in signals
         for each in (read_bursts(signal) if isinstance(signal, str | os.PathLike) else [signal])
+        for part in _without_gaps(to_recording(each, rate))
     ]
 
     rates = [recording.rate for recording in recordings if recording.rate]
@@ -86,7 +91,8 @@ def train(
         warnings.warn(f"{mixed}; a model for each rate does better", VibzipWarning, stacklevel=2)
 
     if family == _TUNED:
-        return choice.train(recordings, _candidates(codec, block, target), prd, seed, show_progress)
+        blocks = _blocks(codec or "mdct", block, target)
+        return priors.train(recordings, codec, blocks, prd, seed, show_progress)
     model: MatrixModel
     if family == _PAPER:
         model = aedcst.train(TrainingSet(recordings, BLOCK), xi, seed, show_progress)
@@ -103,26 +109,23 @@ def train(
     return model
 
 
-def _candidates(codec: str | None, block: int | None, board: boards.Board | None) -> list[Geometry]:
-    """The tuned codecs and sizes that the options leave open."""
-    every = [
-        Geometry(transform, size, size)
-        for transform in (Transform.MDCT, Transform.FOLDED)
-        for size in SQUARE_BLOCKS[transform]
-    ]
-    every = [each for each in every if codec in (None, each.codec)]
-    asked = [each for each in every if block in (None, each.block)]
-    if not asked:
-        sizes = ", ".join(map(str, sorted({each.block for each in every})))
-        raise InputError(f"--block for {codec or 'mdct'} is one of {sizes}, not {block}")
-    fitting, refusals = [], []
-    for geometry in asked:
-        try:
-            if board:
-                widest(geometry, board, USUAL_CHANNELS)
-            fitting.append(geometry)
-        except InputError as refusal:
-            refusals.append(refusal)
-    if not fitting:
-        raise refusals[0]
-    return fitting
+def _without_gaps(recording: Recording) -> list[Recording]:
+    channels = scan(recording.samples)
+    if all(channel.runs == [range(len(channel.samples))] for channel in channels):
+        return [recording]
+    parts = (each.samples[run.start : run.stop] for each in channels for run in each.runs)
+    return [Recording(part[:, None], recording.rate) for part in parts]
+
+
+def _blocks(codec: str, block: int | None, board: boards.Board | None) -> list[int]:
+    """The sizes that the options leave open."""
+    model = BUILT_IN[codec]
+    assert isinstance(model, Lapped)
+    if block not in (None, *model.blocks):
+        raise InputError(
+            f"--block for {codec} is one of {', '.join(map(str, model.blocks))}, not {block}"
+        )
+    longest = (ICE40 if board.is_ice40 else ECP5).longest_frame if board else model.blocks[-1]
+    if block and block > longest:
+        raise InputError(f"a block of {block} is longer than the {longest} that this board holds")
+    return [each for each in model.blocks if each <= longest and block in (None, each)]

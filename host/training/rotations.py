@@ -10,10 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vibzip.host.training.fitting import Stretch
 from vibzip.model.codecs.aedcst import LATENT
-from vibzip.model.format1.models import Folded, cosine_basis
-from vibzip.model.format1.synthesis import fold
+from vibzip.model.codecs.lapped.learned import cosine_basis
+from vibzip.model.dsp import mdct
 
 _BLOCKS = 12_000
 _RUN = 16
@@ -29,7 +28,7 @@ _LEAST_GAIN = 0.015
 """Of a pair's cost. The contexts would have won a smaller gain anyway, and lose by the turn."""
 
 
-def train_basis(stretches: Sequence[Stretch], prd: float, seed: int) -> np.ndarray:
+def train_basis(stretches: Sequence[np.ndarray], prd: float, seed: int) -> np.ndarray:
     """An orthogonal matrix, whose rows are what folded blocks are projected on."""
     basis = cosine_basis()
     rows = basis @ _folded_blocks(stretches, np.random.default_rng(seed)).T
@@ -49,21 +48,28 @@ def train_basis(stretches: Sequence[Stretch], prd: float, seed: int) -> np.ndarr
     return basis
 
 
-def _folded_blocks(stretches: Sequence[Stretch], random: np.random.Generator) -> np.ndarray:
+def _folded_blocks(stretches: Sequence[np.ndarray], random: np.random.Generator) -> np.ndarray:
     """From anywhere in the data and at any phase, so that little data goes a long way."""
     size = (_RUN + 2) * LATENT
-    room = np.array([max(len(stretch.samples) - size + 1, 0) for stretch in stretches])
+    room = np.array([max(len(stretch) - size + 1, 0) for stretch in stretches])
     runs = [np.zeros((1, LATENT))]
     for chosen in (
         random.choice(len(room), _BLOCKS // _RUN, p=room / room.sum()) if room.any() else ()
     ):
         start = random.integers(room[chosen])
-        run = stretches[chosen].samples[start : start + size].astype(np.float64)
+        run = stretches[chosen][start : start + size].astype(np.float64)
         if spread := run.std():
-            blocks = ((run - run.mean()) / spread).reshape(-1, LATENT)
-            fold(blocks, Folded.window_points)
-            runs.append(blocks[1:-1])
+            runs.append(_fold(((run - run.mean()) / spread).reshape(-1, LATENT)))
     return np.concatenate(runs)
+
+
+def _fold(blocks: np.ndarray) -> np.ndarray:
+    """The encoder's fold in floats, of all but the first and the last block."""
+    window, half = mdct.window(LATENT), LATENT // 2
+    folded = blocks[1:-1] * np.concatenate([window[half:], window[: half - 1 : -1]])
+    folded[:, :half] += (blocks[:-2, half:] * window[:half])[:, ::-1]
+    folded[:, half:] -= (blocks[2:, :half] * window[half - 1 :: -1])[:, ::-1]
+    return folded
 
 
 def _quantise(values: np.ndarray) -> tuple[np.ndarray, float]:

@@ -33,6 +33,11 @@ class Model(ABC):
     @abstractmethod
     def geometry(self) -> Geometry: ...
 
+    @property
+    def is_trained(self) -> bool:
+        """If not, it comes with vibzip, and neither a file nor a description names it."""
+        return True
+
     def parameters(self) -> Parameters:
         """Every word that the gateware holds of it."""
         raise NotImplementedError(f"a node cannot be loaded with a {type(self).__name__} as it is")

@@ -5,11 +5,11 @@ from vibzip.model.codecs.raw import RAW, Raw
 from vibzip.model.codecs.serialised import fingerprint_of
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import generic
+from vibzip.model.format1.description import Description
 from vibzip.model.format1.models import Tuned
 from vibzip.model.sensors.sensors import AXES, Sensor
 from vibzip.model.sensors.station import Station
 from vibzip.model.stream import packets
-from vibzip.model.stream.description import Description
 from vibzip.model.tuned.setup import Cap, Setup
 
 _USUAL_PAYLOAD = packets.payload_size(packets.DEFAULT_SIZE)

@@ -3,18 +3,16 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from vibzip.model.codecs.aedcst import AeDcst
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.cs import Projection
+from vibzip.model.codecs.lapped import models as lapped
 from vibzip.model.codecs.raw import Raw
 from vibzip.model.errors import InputError
-from vibzip.model.format1 import generic
 from vibzip.model.format1.models import Folded, Mdct
-from vibzip.model.stream.description import Description
 
 _CLASSES: dict[str, type[Model]] = {
     "aedcst": AeDcst,
@@ -22,13 +20,11 @@ _CLASSES: dict[str, type[Model]] = {
     "raw": Raw,
     "mdct": Mdct,
     "folded": Folded,
+    "mdct2": lapped.Mdct,
+    "aedcst2": lapped.Aedcst,
 }
 """By the name that a file gives each. One codec may have several."""
-BUILT_IN: dict[str, Callable[[], Model]] = {
-    "mdct": generic.mdct,
-    "aedcst": generic.folded,
-    "raw": Raw,
-}
+BUILT_IN: dict[str, Model] = {"mdct": lapped.Mdct(), "aedcst": lapped.Aedcst(), "raw": Raw()}
 """The model of each codec that needs no training."""
 
 
@@ -74,13 +70,3 @@ def fingerprint(content: bytes) -> bytes:
 
 def fingerprint_of(model: Model) -> bytes:
     return fingerprint(to_bytes(model))
-
-
-def built_in(description: Description) -> Model | None:
-    """The stream's model, if it is one that comes with vibzip."""
-    if make := BUILT_IN.get(description.geometry.codec):
-        block = description.geometry.block
-        model = generic.mdct(block) if make is generic.mdct else make()
-        if fingerprint_of(model) == description.model:
-            return model
-    return None

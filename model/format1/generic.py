@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.codecs.lapped.learned import cosine_basis, matrix_fields
 from vibzip.model.format1 import tables
 from vibzip.model.format1.contexts import NO_PRIOR
 from vibzip.model.format1.layout import FIRST_NEIGHBOURS
-from vibzip.model.format1.models import Folded, Mdct, cosine_basis, matrix_fields
+from vibzip.model.format1.models import Folded, Mdct
 from vibzip.model.format1.odds import FOR_DIAGNOSIS, FOR_PRD
 
 BLOCK = 1024

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from vibzip.model.bounds import loadable
 from vibzip.model.bounds.intervals import Bound
 from vibzip.model.codecs.aedcst import LATENT
 from vibzip.model.codecs.base import Model, require, require_room
-from vibzip.model.dsp import dcst
+from vibzip.model.codecs.lapped.learned import SHIFTS, WEIGHT_BITS, inverse_matrix
 from vibzip.model.format1.contexts import NO_PRIOR
-from vibzip.model.format1.layout import TABLE_SIZE
+from vibzip.model.format1.layout import MOST_BITS, TABLE_SIZE
 from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
 
 MOST_TUNINGS = 15
-WEIGHT_BITS = 10
-SHIFTS = 9, 10, 11
 _LEAST_GAIN = Fraction(98, 100)
 """Steps are chosen as if the matrix were orthogonal. How far it may stretch, its words decide."""
 
@@ -51,7 +49,8 @@ class Tuned(Model):
         require(np.ndim(self.priors) == 2, "priors have the wrong shape")
         tunings, block = self.priors.shape
         require(2 <= tunings <= MOST_TUNINGS, "tunings are too few or too many")
-        require(block in SQUARE_BLOCKS[self.transform], "block has a length that the codec lacks")
+        held = block in SQUARE_BLOCKS[self.transform] and block <= 1 << MOST_BITS
+        require(held, "block has a length that the codec lacks")
         self._require_arrays(np.float32, targets=(tunings,))
         self._require_arrays(np.uint16, tables=(tunings, TABLE_SIZE), priors=(tunings, block))
         self._require_arrays(np.uint8, habits=(tunings,))
@@ -125,18 +124,4 @@ class Folded(Tuned):
     @cached_property
     def inverse(self) -> np.ndarray:
         """Of the matrix as it was rounded, for rows."""
-        return np.linalg.inv(self.weights / (1 << self.shift)).T.astype(np.float32, order="C")
-
-
-def matrix_fields(basis: np.ndarray) -> dict[str, Any]:
-    """The weights and shift with which `Folded` projects on the rows of an orthogonal `basis`."""
-    matrix, largest = dcst.matrix(LATENT).T @ basis, (1 << WEIGHT_BITS - 1) - 1
-    shift = next((s for s in (11, 10) if np.abs(matrix).max() * (1 << s) <= largest), 9)
-    weights = np.rint(matrix * (1 << shift)).clip(-largest, largest).astype(np.int16)
-    return {"weights": weights, "shift": shift}
-
-
-def cosine_basis() -> np.ndarray:
-    """The DCT-IV, with which `Folded` is an MDCT of 64 points."""
-    places = np.arange(LATENT) + 0.5
-    return np.sqrt(2 / LATENT) * np.cos(np.pi / LATENT * np.outer(places, places))
+        return inverse_matrix(self.weights, self.shift)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vibzip.model.dsp.fixed import WORD_MAX
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import contexts, layout, range_decoder
 from vibzip.model.format1.layout import (
@@ -49,7 +50,9 @@ def statistics(packed: bytes, length: int) -> Statistics:
     squares, total, peak, clipped, error, unit = _STATISTICS.unpack(packed[-_STATISTICS.size :])
     error *= 2.0 ** (unit % LIMITED - ERROR_FRACTION_BITS)
     squares = int.from_bytes(squares, "little")
-    return Statistics(length, total, squares, peak, clipped, error, unit >= LIMITED)
+    # Only the largest magnitude is known. With an offset, that is on the side away from zero.
+    extremes = -peak, min(peak, WORD_MAX)
+    return Statistics(length, total, squares, *extremes, clipped, error, unit >= LIMITED)
 
 
 def frame_bits(packed: bytes) -> int:

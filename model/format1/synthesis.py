@@ -4,36 +4,25 @@ from functools import cache
 
 import numpy as np
 
-from vibzip.model.codecs.aedcst import LATENT
-from vibzip.model.dsp import dcst, products
-from vibzip.model.dsp.fixed import WORD_MAX
+from vibzip.model.codecs.lapped import learned
 from vibzip.model.format1 import inverse_dct, layout
 from vibzip.model.format1.models import Folded, Tuned
 from vibzip.model.format1.parsing import Parsed
-from vibzip.model.jit.native import entry, inlined
+from vibzip.model.jit.native import entry
 
-_ONE, _STEP = np.float32(WORD_MAX + 1), np.float32(1 << layout.STEP_BITS)
-_STEEPEST = np.float32(0.8)
-"""tanh gives no more than this, so whatever lies beyond is the quantiser's doing."""
-_NUMERATOR = np.array([16_384, -638_055, 3_738_735, -6_831_825, 3_828_825], np.float32)
-_DENOMINATOR = np.array([99_225, -1_455_300, 5_675_670, -8_108_100, 3_828_825], np.float32)
+_STEP = np.float32(1 << layout.STEP_BITS)
 
 
 def synthesise(parsed: Parsed, model: Tuned) -> np.ndarray:
     """Whole frames, as float32."""
     blocks = _dequantise(parsed.steps, parsed.scales)
     if isinstance(model, Folded):
-        _invert_learned(blocks, model.inverse)
+        learned.invert(blocks, model.inverse)
     else:
         inverse_dct.invert(blocks)
-    turns = _turns(blocks.shape[1], model.window_points, inverse=True)
+    turns = _turns(blocks.shape[1], model.window_points)
     _assemble(blocks, parsed.gains, parsed.knots, parsed.bounds, *turns)
     return blocks.ravel()
-
-
-def fold(blocks: np.ndarray, points: int) -> None:
-    """`transforms.fold` of one segment's rows, in floats and in place."""
-    _rotate_edges(blocks, *_turns(blocks.shape[1], points, inverse=False))
 
 
 @entry
@@ -49,36 +38,13 @@ def _dequantise(steps: np.ndarray, scales: np.ndarray) -> np.ndarray:
     return blocks
 
 
-@entry
-def _invert_learned(blocks: np.ndarray, inverse: np.ndarray) -> None:
-    hidden = np.zeros((LATENT, dcst.LANES), np.float32)
-    values = hidden.ravel()
-    for first in range(0, len(blocks), dcst.LANES):
-        rows = blocks[first : first + dcst.LANES]
-        dcst.invert_lanes(rows, values)
-        for index in range(LATENT * dcst.LANES):
-            tanh = max(min(values[index] * (np.float32(1) / _ONE), _STEEPEST), -_STEEPEST)
-            values[index] = _ONE * _arctanh(tanh)
-        products.multiply_into(hidden.T, inverse, rows)
-
-
-@inlined
-def _arctanh(x: np.float32) -> np.float32:
-    """Gauss's continued fraction, which vectorises. Up to _STEEPEST, it errs by under 1e-5."""
-    square, above, below = x * x, _NUMERATOR[0], _DENOMINATOR[0]
-    for power in range(1, len(_NUMERATOR)):
-        above, below = above * square + _NUMERATOR[power], below * square + _DENOMINATOR[power]
-    return x * above / below
-
-
 @cache
-def _turns(block: int, points: int, *, inverse: bool) -> tuple[np.ndarray, np.ndarray]:
+def _turns(block: int, points: int) -> tuple[np.ndarray, np.ndarray]:
     """The cosine and sine for each pair of samples about an edge."""
     window, length = layout.block_window(block, points), 1 << layout.WINDOW_BITS
     own, other = window[block // 2 :], window[block // 2 - 1 :: -1]
-    if inverse:
-        # The rounded pair is not quite of unit length, and this makes up for that.
-        other, length = -other, (own**2 + other**2) / length
+    # The rounded pair is not quite of unit length, and this makes up for that.
+    other, length = -other, (own**2 + other**2) / length
     return (own / length).astype(np.float32), (other / length).astype(np.float32)
 
 

@@ -1,8 +1,8 @@
 """Short vectors for compiled functions, which keep them in the processor's vector registers.
 
 numba vectorises plain loops by itself, but not one that carries a vector from turn to turn. These
-are LLVM's own vectors, so they run on any processor. `+ - * & >>` work lane by lane, on two
-vectors or on a vector and a number, and whole numbers wrap. No index is checked.
+are LLVM's own vectors, so they run on any processor. `+ - * & | ^ << >>` work lane by lane, on
+two vectors or on a vector and a number, and whole numbers wrap. No index is checked.
 """
 
 import operator
@@ -72,6 +72,27 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @_operation
+def load_word(_: Any, array: Any, index: Any) -> Any:
+    """Eight bytes of a byte array, from `index` on, as one little-endian number."""
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, ir.IntType(64)), align=1)
+
+    return types.int64(array, types.intp), write
+
+
+@_operation
+def store_word(_: Any, array: Any, index: Any, word: Any) -> Any:
+    """The reverse of `load_word`."""
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, array, values, ir.IntType(64)), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.int64), write
+
+
+@_operation
 def pick(_: Any, lanes: Any, places: Any) -> Any:
     """The lanes at a tuple of places. If those are constants, it is one instruction."""
     result = _Vector(lanes.dtype, len(places))
@@ -84,6 +105,56 @@ def pick(_: Any, lanes: Any, places: Any) -> Any:
         return picked
 
     return result(lanes, places), write
+
+
+@_operation
+def reverse(_: Any, lanes: Any) -> Any:
+    """The lanes in the opposite order."""
+
+    def write(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], values[0], [*reversed(range(lanes.count))])
+
+    return lanes(lanes), write
+
+
+@_operation
+def convert(_: Any, lanes: Any, dtype: Any) -> Any:
+    """Whole numbers as a wider or narrower numpy `dtype`. Floats stay as they are."""
+    if isinstance(lanes.dtype, types.Float):
+        return lanes(lanes, dtype), lambda _, __, ___, values: values[0]
+    result = _Vector(dtype.instance_type, lanes.count)
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        widen = builder.sext if lanes.dtype.signed else builder.zext
+        change = widen if result.dtype.bitwidth > lanes.dtype.bitwidth else builder.trunc
+        return change(values[0], context.get_value_type(result))
+
+    return result(lanes, dtype), write
+
+
+@_operation
+def widen(_: Any, lanes: Any) -> Any:
+    """Floats in double precision."""
+    result = _Vector(types.float64, lanes.count)
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.fpext(values[0], context.get_value_type(result))
+
+    return result(lanes), write
+
+
+@_operation
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of whole numbers."""
+
+    def write(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        vector, count = values[0], lanes.count
+        while count := count // 2:
+            upper = [count + lane % count for lane in range(lanes.count)]
+            vector = builder.add(vector, _shuffle(builder, vector, vector, upper))
+        return builder.extract_element(vector, _WORD(0))
+
+    return lanes.dtype(lanes), write
 
 
 @_operation
@@ -155,6 +226,28 @@ def signs(_: Any, lanes: Any) -> Any:
     return types.int64(lanes), write
 
 
+def _alike(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, Any]:
+    """Both operands as vectors: a number is repeated in every lane."""
+    (lanes, other), (left, right) = signature.args, values
+    if other != lanes:
+        number = context.cast(builder, right, other, lanes.dtype)
+        right = builder.insert_element(left, number, _WORD(0))
+        right = _shuffle(builder, right, right, [0] * lanes.count)
+    return left, right
+
+
+def _extreme(comparison: str) -> Callable[..., Lanes]:
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = _alike(context, builder, signature, values)
+        return builder.select(builder.icmp_signed(comparison, left, right), left, right)
+
+    return _operation(lambda _, lanes, other: (lanes(lanes, other), write))
+
+
+minimum, maximum = _extreme("<"), _extreme(">")
+"""Of signed whole numbers, lane by lane."""
+
+
 def _define(symbol: Callable[..., Any], whole: str, real: str = "") -> None:
     """An operator, by the names of LLVM's instructions for it."""
 
@@ -164,12 +257,8 @@ def _define(symbol: Callable[..., Any], whole: str, real: str = "") -> None:
 
     @lower_builtin(symbol, _Vector, types.Any)
     def _write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (lanes, other), (left, right) = signature.args, values
-        if other != lanes:
-            number = context.cast(builder, right, other, lanes.dtype)
-            right = builder.insert_element(left, number, _WORD(0))
-            right = _shuffle(builder, right, right, [0] * lanes.count)
-        if isinstance(lanes.dtype, types.Float):
+        left, right = _alike(context, builder, signature, values)
+        if isinstance(signature.args[0].dtype, types.Float):
             return getattr(builder, real)(left, right, flags=["contract"])
         return getattr(builder, whole)(left, right)
 
@@ -179,3 +268,6 @@ _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.and_, "and_")
 _define(operator.rshift, "ashr")
+_define(operator.lshift, "shl")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import event
@@ -17,6 +18,9 @@ from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+int32, int64 = (cast(Callable[[int], int], kind) for kind in (np.int32, np.int64))
+"""numba works in 64 bits unless told otherwise, and a vector holds more narrow numbers."""
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -8,11 +8,11 @@ import numpy as np
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.raw import Raw
 from vibzip.model.errors import InputError
+from vibzip.model.format1.description import Description
 from vibzip.model.format1.layout import SMALLEST_BUDGET
 from vibzip.model.sensors.reports import Fault, Report
 from vibzip.model.sensors.sensors import AXES, Sensor
 from vibzip.model.stream import segments
-from vibzip.model.stream.description import Description
 from vibzip.model.stream.geometry import Geometry
 from vibzip.model.stream.parameters import Parameters, Table
 

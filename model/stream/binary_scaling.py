@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.dsp.fixed import WORD_MAX, WORD_MIN
+from vibzip.model.codecs.interface import Summary
 from vibzip.model.errors import InputError
+from vibzip.model.jit.native import entry
 from vibzip.model.metrics import Distortion
-from vibzip.model.stream.scaling import LARGEST_VALUE, as_floats, extremes, to_words
+from vibzip.model.stream.scaling import LARGEST_VALUE, as_floats, extremes
 from vibzip.model.stream.statistics import Statistics
 
-_SPAN = 2 * WORD_MAX + 1
-_UNCLIPPED = WORD_MAX - 1
+LONGEST_SCALING_BYTES = 12
 _GAINS = range(-400, 1001)
 """All that values up to LARGEST_VALUE need, as far as float64 holds the power."""
 _ROUNDED, _OFFSET, _ESCAPE = 0x80, 0x40, 0x3F
@@ -74,24 +74,23 @@ class BinaryScaling(NamedTuple):
         """What one count is worth."""
         return 2.0**-self.gain
 
-    def restore(self, counts: np.ndarray) -> np.ndarray:
-        values = np.multiply(counts, self.unit, dtype=np.float64)
+    def restore(self, counts: np.ndarray, unit: float, samples: np.ndarray) -> None:
+        """Fill `samples` with the values, times `unit`."""
+        np.multiply(counts, self.unit * unit, out=samples, dtype=np.float64)
         if self.offset:
-            values += self.offset
-        return values
+            samples += self.offset * unit
 
-    def distortion(self, statistics: Statistics) -> Distortion:
+    def summary(self, statistics: Statistics) -> Summary:
         """A segment's statistics in the recording's units, with the host's rounding added."""
         count, unit = statistics.count, self.unit
-        # Values that span all 16 bits reach -32,768, and yet the largest of them is at 32,767.
-        peak = min(statistics.peak, WORD_MAX) if self.offset > 0 else statistics.peak
-        return Distortion(
+        distortion = Distortion(
             samples=count,
             mean=self.offset + unit * statistics.sum / count,
             variation=unit**2 * statistics.variation,
             error=unit**2 * (statistics.error + self.rounded * count / 12),
-            peak=abs(self.offset) + unit * peak,
+            peak=max(abs(self.offset + unit * n) for n in (statistics.low, statistics.high)),
         )
+        return Summary(distortion, statistics.clipped, statistics.limited)
 
 
 _USUAL = {
@@ -101,36 +100,72 @@ _USUAL = {
 """Those of one byte. Opening a file reads the scaling of every segment."""
 
 
+class Counts(NamedTuple):
+    """One channel of one segment."""
+
+    values: np.ndarray
+    """As int32."""
+    scaling: BinaryScaling
+    sample_bytes: int
+    """2 or 3. Counts at either end of that width are taken as clipped."""
+
+
 def to_binary_counts(
-    values: np.ndarray, settle: Callable[[int], int] = int
-) -> tuple[np.ndarray, BinaryScaling]:
-    """One channel of one segment as counts: its own if it has any, or else rounded ones.
+    values: np.ndarray, widest: int = 3, settle: Callable[[int], int] = int
+) -> Counts:
+    """The values' own counts if they have any that fit `widest` bytes, or else rounded ones.
 
     `settle` is told the highest gain at which those fit, and may answer with a lower one.
     """
     if np.can_cast(values.dtype, np.int16):
-        return values.astype(np.int16), BinaryScaling()
+        return Counts(values.astype(np.int32), BinaryScaling(), 2)
     wide = as_floats(values)
     low, high = extremes(wide)
-    if low == high and not (low.is_integer() and (_fit(low, high) or high == _SPAN)):
-        return np.zeros(len(wide), np.int16), BinaryScaling(offset=low)
-
-    if (gain := _exact_gain(wide, low, high)) is not None:
+    # float64 has rounded whole numbers beyond this.
+    inexact = values.dtype.kind != "f" and max(high, -low) >= 1 << 53
+    if low == high and not (low.is_integer() and (_fit(low, high, 2) or high == _span(2))):
+        return Counts(np.zeros(len(wide), np.int32), BinaryScaling(0, low, inexact), 2)
+    if not inexact and (gain := _exact_gain(wide, low, high, widest)) is not None:
         bottom, top = int(low * 2.0**gain), int(high * 2.0**gain)
-        offset, rounded = 0 if _fit(bottom, top) else _offset(bottom, top), False
+        width, rounded = 2 if top - bottom <= _span(2) else 3, False
+        offset = 0 if _fit(bottom, top, width) else _offset(bottom, top, width)
     else:
-        plain = _largest_gain(max(high, -low), _UNCLIPPED)
+        unclipped = _span(widest) // 2 - 1
+        plain = _largest_gain(max(high, -low), unclipped)
         # Across zero, an offset would gain less than a bit. The margin is for rounding it.
-        finer = plain if low < 0 < high else _largest_gain(high - low, 2 * _UNCLIPPED - 4)
-        gain, offset, rounded = settle(max(plain, finer)), 0, True
+        finer = plain if low < 0 < high else _largest_gain(high - low, 2 * unclipped - 4)
+        gain, offset, width, rounded = settle(max(plain, finer)), 0, widest, True
         if gain > plain:
-            offset = _offset(round(low * 2.0**gain), round(high * 2.0**gain))
+            offset = _offset(round(low * 2.0**gain), round(high * 2.0**gain), width)
     scaling = BinaryScaling(gain, offset * 2.0**-gain, rounded)
-    return to_words(wide, scaling.offset, 2.0**gain)[0], scaling
+    return Counts(_rounded(wide, scaling.offset, 2.0**gain), scaling, width)
 
 
-def _fit(low: float, high: float) -> bool:
-    return low >= WORD_MIN and high <= WORD_MAX
+@entry
+def _rounded(values: np.ndarray, offset: float, factor: float) -> np.ndarray:
+    counts = np.empty(len(values), np.int32)
+    for index in range(len(values)):
+        counts[index] = np.int32(np.rint((values[index] - offset) * factor))
+    return counts
+
+
+@entry
+def _bits_used(values: np.ndarray, low: float, factor: float) -> int:
+    """The OR of all (value − low) · factor, or −1 unless every value · factor is whole."""
+    bits = broken = np.int32(0)
+    for index in range(len(values)):
+        scaled = values[index] * factor
+        broken = np.int32(broken | (scaled != np.rint(scaled)))
+        bits = np.int32(bits | np.int32(scaled - low * factor))
+    return -1 if broken else int(bits)
+
+
+def _span(width: int) -> int:
+    return (1 << 8 * width) - 1
+
+
+def _fit(low: float, high: float, width: int) -> bool:
+    return -_span(width) // 2 <= low and high <= _span(width) // 2
 
 
 def _largest_gain(size: float, limit: int) -> int:
@@ -139,30 +174,29 @@ def _largest_gain(size: float, limit: int) -> int:
     return min(bits - exponent - (fraction > most), _GAINS[-1])
 
 
-def _exact_gain(values: np.ndarray, low: float, high: float) -> int | None:
-    """One that makes the values whole numbers within a span of 16 bits, if any does."""
+def _exact_gain(values: np.ndarray, low: float, high: float, width: int) -> int | None:
+    """One that makes the values whole numbers within a span of `width` bytes, if any does."""
     if low == high:
         return 0
-    finest = _largest_gain(high - low, _SPAN)
-    # Most signals that are not exact show it at once, which saves the passes over the rest.
+    finest = _largest_gain(high - low, _span(width))
+    # Most signals that are not exact show it at once, which saves the pass over the rest.
     if not all((value * 2.0**finest).is_integer() for value in values[:_PROBED].tolist()):
         return None
-    scaled = values * 2.0**finest
-    if not np.array_equal(scaled, np.rint(scaled)):
+    if (bits := _bits_used(values, low, 2.0**finest)) < 0:
         return None
-    scaled -= low * 2.0**finest
-    bits = int(np.bitwise_or.reduce(scaled.astype(np.int32))) | int(low * 2.0**finest)
+    bits |= int(low * 2.0**finest)
     coarsest = finest - ((bits & -bits).bit_length() - 1)
-    return 0 if coarsest < 0 and _fit(low, high) else coarsest
+    return 0 if coarsest < 0 and _fit(low, high, 2) else coarsest
 
 
-def _offset(low: int, high: int) -> int:
+def _offset(low: int, high: int, width: int) -> int:
     """In counts: the one with the fewest digits, of those that make no count seem clipped."""
+    span = _span(width)
     if high + low < 0:
-        return -_offset(-high, -low) + (high - low == _SPAN)
-    nearest, middle = high - _UNCLIPPED, (high + low) // 2
+        return -_offset(-high, -low, width) + (high - low == span)
+    nearest, middle = high - (span // 2 - 1), (high + low) // 2
     # An unsigned converter's full scale really is clipped.
-    if nearest > middle or (high == _SPAN and low >= 0):
-        return high - WORD_MAX
+    if nearest > middle or (high == span and low >= 0):
+        return high - span // 2
     spare = (nearest - 1 ^ middle).bit_length() - 1
     return middle >> spare << spare

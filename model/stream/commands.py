@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.model.codecs.base import Model
+from vibzip.model.format1.description import VERSION
 from vibzip.model.sensors.sensors import AXES
 from vibzip.model.sensors.station import Station
-from vibzip.model.stream.description import FORMAT_VERSION
 from vibzip.model.stream.geometry import Geometry
 from vibzip.model.stream.packets import FIRST, LAST, Kind, pieces
 from vibzip.model.stream.parameters import ROWS, Table
@@ -74,9 +74,7 @@ class Acknowledgement(NamedTuple):
 
 def identity(geometry: Geometry, channels: int, window_bits: int) -> bytes:
     """The part of an acknowledgement that never changes."""
-    return Acknowledgement(
-        False, 0, FORMAT_VERSION, channels, window_bits, geometry.to_bytes()
-    ).body()[2:]
+    return Acknowledgement(False, 0, VERSION, channels, window_bits, geometry.to_bytes()).body()[2:]
 
 
 def start(channels: int, payload_size: int, *, raw: bool = False, sensor: bool = False) -> Command:

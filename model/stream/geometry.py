@@ -31,7 +31,7 @@ _CODECS = {
 }
 SQUARE_BLOCKS = {
     Transform.RAW: (1,),
-    Transform.MDCT: (64, 128, 256, 512, 1024, 2048),
+    Transform.MDCT: (64, 128, 256, 512, 1024, 2048, 4096, 8192),
     Transform.FOLDED: (64,),
 }
 """The blocks of the transforms that give a level for each sample."""

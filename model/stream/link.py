@@ -9,9 +9,9 @@ from typing import Protocol
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import DeviceError, InputError
+from vibzip.model.format1.description import VERSION
 from vibzip.model.stream import commands
 from vibzip.model.stream.commands import SEQUENCES, Acknowledgement, Command, Opcode
-from vibzip.model.stream.description import FORMAT_VERSION
 from vibzip.model.stream.geometry import Geometry
 from vibzip.model.stream.packets import DELIMITER, KIND_MASK, SIZES, Kind, Splitter, seal
 
@@ -125,7 +125,7 @@ class Link:
 
 
 def require_able(identity: Acknowledgement, geometry: Geometry, channels: int) -> None:
-    if identity.version != FORMAT_VERSION:
+    if identity.version != VERSION:
         raise DeviceError("the node is of another version of vibzip; run vibzip build again")
     if not _holds(identity.geometry, geometry):
         raise DeviceError(

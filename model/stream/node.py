@@ -1,4 +1,4 @@
-"""The golden model of a whole node: what it is fed, and exactly the packets that it sends."""
+"""The golden model of today's gateware: what it is fed, and exactly its packets, in format 1."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -10,9 +10,10 @@ import numpy as np
 from vibzip.model.codecs import raw, rle
 from vibzip.model.codecs.base import MatrixModel, Model
 from vibzip.model.dsp.blocks import to_blocks
-from vibzip.model.stream import commands, segments
+from vibzip.model.format1 import wire
+from vibzip.model.stream import commands
 from vibzip.model.stream.packets import Kind
-from vibzip.model.stream.segments import Packed, Segment
+from vibzip.model.stream.segments import Packed
 
 _BATCH_VALUES = 1 << 18
 """Segments are packed together up to this, so that a thread seldom needs the interpreter."""
@@ -48,18 +49,8 @@ def run(model: Model, feed: Feed, payload_size: int, position: int = 0) -> Itera
         if isinstance(item, Samples):
             yield from frame(item.notes, packed, start, len(item.counts), payload_size)
         else:
-            closed = item + segments.trailer(item, start, 0)
-            yield from segments.slices(Kind.RECORD, 0, closed, payload_size)
-
-
-def assembled(model: Model, feed: Feed, position: int = 0) -> Iterator[Segment]:
-    """What an `Assembler` makes of `run`, without the packets. Channels close in their order."""
-    for item, start, packed in _packed(model, feed, position):
-        if isinstance(item, Samples):
-            for channel, (note, (content, _)) in enumerate(zip(item.notes, packed, strict=True)):
-                yield Segment(Kind.SEGMENT, channel, start, len(item.counts), note + content)
-        else:
-            yield Segment(Kind.RECORD, 0, start, 0, item)
+            closed = item + wire.trailer(item, start, 0)
+            yield from wire.slices(Kind.RECORD, 0, closed, payload_size)
 
 
 def _packed(
@@ -126,8 +117,8 @@ def frame(
     departures = []
     for channel, (note, (packed, moments)) in enumerate(zip(notes, channels, strict=True)):
         content = note + packed
-        closed = content + segments.trailer(content, position, length)
-        bodies += segments.slices(Kind.SEGMENT, channel, closed, payload_size)
+        closed = content + wire.trailer(content, position, length)
+        bodies += wire.slices(Kind.SEGMENT, channel, closed, payload_size)
         filling = np.arange(0, len(closed), payload_size) + payload_size - 1 - len(note)
         departures.append(np.where(filling < 0, -1, moments.take(filling, mode="clip").astype(int)))
     return [bodies[index] for index in np.argsort(np.concatenate(departures), kind="stable")]

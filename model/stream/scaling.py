@@ -61,17 +61,9 @@ def _restore(counts: np.ndarray, unit: float, offset: float) -> np.ndarray:
     return values
 
 
-@summing
-def _extremes(values: np.ndarray) -> tuple[float, float]:
-    low = high = values[0]
-    for index in range(len(values)):
-        low, high = min(low, values[index]), max(high, values[index])
-    return low, high
-
-
 def extremes(values: np.ndarray) -> tuple[float, float]:
     """The least and the greatest, once it is sure that they can be encoded."""
-    low, high = _extremes(values)
+    low, high = float(values.min()), float(values.max())
     if max(high, -low) > LARGEST_VALUE:
         raise InputError(f"the recording holds values beyond ±{LARGEST_VALUE:g}; rescale it")
     # The sum turns -0 into 0, since which of them is found depends on the processor.

@@ -1,10 +1,8 @@
-"""Segments, the upper layer of the stream: one channel for up to a second, decodable alone.
+"""Segments, the upper layer of the stream: some samples of one channel, with their position.
 
-Records, which describe the stream, travel in the same wrapping.
+Records, which describe the stream, travel in the same way.
 """
 
-import zlib
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,29 +10,22 @@ import numpy as np
 
 from vibzip.model.jit.native import entry
 from vibzip.model.stream.packets import (
-    CHANNEL_MASK,
-    FIRST,
-    KIND_MASK,
-    LAST,
-    OVERHEAD_BYTES,
     Kind,
-    pieces,
 )
 
 POSITION_BYTES = 6
 """Enough for 300 years at 26,667 Hz."""
 POSITIONS = 1 << 8 * POSITION_BYTES
-LENGTH_BYTES = 2
-CRC_BYTES = 4
-TRAILER_BYTES = POSITION_BYTES + LENGTH_BYTES + CRC_BYTES
-LONGEST_SEGMENT = (1 << 8 * LENGTH_BYTES) - 1
-LARGEST_SEGMENT_BYTES = 1 << 18
-"""More than three bytes for every sample of the longest segment."""
+LONGEST_SEGMENT = 1 << 17
+"""In samples. The sum of their 24-bit squares fits 64 bits."""
+LARGEST_SEGMENT_BYTES = 1 << 20
+"""More than six bytes for every sample of the longest segment."""
+_LONGEST_SECOND = (1 << 16) - 1
 
 
 def segment_length(rate: float, hop: int) -> int:
-    """The whole blocks in a second, and at least two."""
-    return hop * min(max(int(rate // hop), 2), LONGEST_SEGMENT // hop)
+    """The whole blocks in a second, at least two, and at most 65,535 samples."""
+    return hop * min(max(int(rate // hop), 2), _LONGEST_SECOND // hop)
 
 
 class Segment(NamedTuple):
@@ -43,12 +34,10 @@ class Segment(NamedTuple):
     position: int
     """The number of the segment's first sample, counted from 0."""
     length: int
+    """0 for a record, and for a segment whose end was lost."""
     content: bytes
-
-    def wire_bytes(self, payload_size: int) -> int:
-        """What its packets take, sealed."""
-        size = len(self.content) + TRAILER_BYTES
-        return size + -(-size // payload_size) * OVERHEAD_BYTES
+    tag: int | None = None
+    """That of a segment's recording. Format 1 has none."""
 
 
 class Packed(NamedTuple):
@@ -85,41 +74,3 @@ def _by_owner(
         ordered[place], moments[place] = data[moment], moment
         places[owners[moment]] += 1
     return ordered, moments, places[:channels]
-
-
-def trailer(content: bytes, position: int, length: int) -> bytes:
-    """What closes a segment that holds `content`."""
-    fields = position.to_bytes(POSITION_BYTES, "little") + length.to_bytes(LENGTH_BYTES, "little")
-    return fields + zlib.crc32(fields, zlib.crc32(content)).to_bytes(CRC_BYTES, "little")
-
-
-def slices(kind: Kind, channel: int, data: bytes, payload_size: int) -> Iterator[bytes]:
-    """The packet bodies that carry a closed segment."""
-    for offset, piece, final in pieces(data, payload_size):
-        yield bytes([kind | channel | FIRST * (offset == 0) | LAST * final]) + piece
-
-
-class Assembler:
-    """Joins packets into segments. A lost packet costs only the segment that it belongs to."""
-
-    def __init__(self) -> None:
-        self._open: dict[int, bytearray] = {}
-
-    def feed(self, body: bytes) -> Segment | None:
-        """The segment that this packet completes, if it does and the segment is sound."""
-        header = body[0]
-        key = header & (KIND_MASK | CHANNEL_MASK)
-        if header & FIRST and header & KIND_MASK in (Kind.SEGMENT, Kind.RECORD):
-            self._open[key] = bytearray()
-        if (data := self._open.get(key)) is None:
-            return None
-        data += body[1:]
-        if not header & LAST and len(data) <= LARGEST_SEGMENT_BYTES:
-            return None
-        del self._open[key]
-        content, tail = bytes(data[:-TRAILER_BYTES]), data[-TRAILER_BYTES:]
-        position = int.from_bytes(tail[:POSITION_BYTES], "little")
-        length = int.from_bytes(tail[POSITION_BYTES : POSITION_BYTES + LENGTH_BYTES], "little")
-        if tail != trailer(content, position, length):
-            return None
-        return Segment(Kind(header & KIND_MASK), header & CHANNEL_MASK, position, length, content)

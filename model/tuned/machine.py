@@ -8,8 +8,8 @@ import numpy as np
 from vibzip.model.codecs.aedcst import LATENT
 from vibzip.model.dsp import dcst, dct4, products
 from vibzip.model.format1.layout import CONTEXTS, TABLE_SIZE
+from vibzip.model.format1.wire import LONGEST_SEGMENT
 from vibzip.model.stream.packets import MAX_CHANNELS
-from vibzip.model.stream.segments import LONGEST_SEGMENT
 
 SLOTS = 3
 """Frames of samples in hand: the one being coded, and one on either side."""

@@ -8,8 +8,10 @@ from numbers import Real
 import numpy as np
 
 from vibzip.model.codecs.base import Model
+from vibzip.model.codecs.lapped.config import check_prd
 from vibzip.model.dsp.dct4 import MOST_BITS
 from vibzip.model.errors import InputError
+from vibzip.model.format1 import wire
 from vibzip.model.format1.layout import (
     EQUAL_BANDS_BITS,
     MOST_BANDS,
@@ -28,7 +30,6 @@ from vibzip.model.tuned.frames import OCTAVE
 
 FRAME_BITS = 10
 """A frame is this long, or an eighth of a second if that is shorter, but at least a block."""
-PRDS = 0.5, 70.0
 _SLOWEST_HZ, _FASTEST_HZ = 10, 1000
 _GUARD_BINS = 2
 """The reach of the window's main lobe."""
@@ -39,7 +40,7 @@ _LONG_ENOUGH = 40_960
 _MOST_FINENESS = 32
 _LARGEST_BUDGET = (1 << 15) - 1
 _LONGEST_NOTE = 12
-_CLOSING_BYTES = _LONGEST_NOTE + 4 + STATISTICS_BYTES + segments.TRAILER_BYTES
+_CLOSING_BYTES = _LONGEST_NOTE + 4 + STATISTICS_BYTES + wire.TRAILER_BYTES
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Cap:
         # stream's last description and the one before.
         closings = math.ceil(rate / segments.segment_length(rate, frame)) + 1
         fixed = closings * self.channels * (_CLOSING_BYTES + OVERHEAD_BYTES)
-        fixed += 2 * (self.description_bytes + segments.TRAILER_BYTES + OVERHEAD_BYTES)
+        fixed += 2 * (self.description_bytes + wire.TRAILER_BYTES + OVERHEAD_BYTES)
         budgets = math.ceil(rate / frame) * self.channels + 0.5
         swell = 8 * (1 + OVERHEAD_BYTES / self.payload_size)
         if not isinstance(self.bitrate, Real) or not 0 < self.bitrate < math.inf:
@@ -146,14 +147,6 @@ class Setup(Model):
             Word.KILOHERTZ_BIN: min(max(math.floor(_FASTEST_HZ / bin_hz), 2 * low_bins - 2), block),
         }
         return np.array([values[Word(index)] for index in range(SETTINGS)], np.int16)
-
-
-def check_prd(prd: float | None) -> None:
-    if prd is not None and not (isinstance(prd, Real) and PRDS[0] <= prd <= PRDS[1]):
-        raise InputError(
-            f"--prd is a percentage from {PRDS[0]:g} to {PRDS[1]:g}, not {prd}; "
-            "for no error at all, use --codec raw"
-        )
 
 
 def _short_fineness(length: int | None) -> int:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.codecs.lapped.learned import SAG, SAG_BITS
 from vibzip.model.dsp import dcst, dct4, products
 from vibzip.model.dsp.fixed import WORD_BITS
 from vibzip.model.format1.layout import WINDOW_BITS
@@ -11,19 +12,6 @@ from vibzip.model.tuned.machine import COEFFICIENTS, Machine, Register
 
 OPEN_START, OPEN_END, BOTH_OPEN = 1, 2, 3
 """A frame overlaps its neighbours, but not across a segment's edge, so a segment decodes alone."""
-SAG_BITS = 8
-
-
-def _sag() -> np.ndarray:
-    one = 1 << WORD_BITS - 1
-    middles = (np.arange(1 << SAG_BITS).astype(np.int8) + 0.5) / (1 << SAG_BITS - 1)
-    sag = one * (middles - np.tanh(middles))
-    assert np.abs(sag % 1 - 0.5).min() > 1e-6, "a library's last bit could change the table"
-    return np.rint(sag).astype(np.int32)
-
-
-SAG = _sag()
-"""x - tanh x by the top byte of x. A word spans ±1, so tanh's slope is never under 0.42."""
 
 
 @kernel

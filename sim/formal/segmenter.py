@@ -7,7 +7,7 @@ from amaranth import Array, Cat, Mux, Signal
 from vibzip.hdl.lib.logic import count
 from vibzip.hdl.lib.streams import PIECE, fires
 from vibzip.hdl.link.segmenter import Segmenter
-from vibzip.model.stream.segments import CRC_BYTES, TRAILER_BYTES
+from vibzip.model.format1.wire import CRC_BYTES, TRAILER_BYTES
 from vibzip.sim.formal.buffers import in_skid
 from vibzip.sim.formal.proof import Proof
 from vibzip.sim.formal.tokens import Ledger, Slot, single

@@ -20,8 +20,9 @@ import vibzip
 from vibzip.host.container import chapters, container, stored, summary
 from vibzip.model.codecs import raw, serialised
 from vibzip.model.format1 import parsing
-from vibzip.model.stream import packets, segments
-from vibzip.model.stream.description import FORMAT_VERSION
+from vibzip.model.format1 import wire as old_wire
+from vibzip.model.format1.description import VERSION
+from vibzip.model.stream import packets
 
 FOLDER = Path(__file__).parent / "format1"
 RATE = 512
@@ -147,11 +148,11 @@ def test_a_newer_file_is_refused(name, load, tmp_path):
 @pytest.mark.parametrize("name", ["raw.wire", "sensor.wire"])
 def test_a_newer_stream_is_refused(name, tmp_path):
     bodies = packets.Splitter().feed((FOLDER / name).read_bytes())
-    record = next(filter(None, map(segments.Assembler().feed, bodies)))
+    record = next(filter(None, map(old_wire.Assembler().feed, bodies)))
     assert record.content[0] == 1
-    newer = bytes([FORMAT_VERSION + 1]) + record.content[1:]
-    newer += segments.trailer(newer, record.position, 0)
-    sliced = segments.slices(record.kind, 0, newer, packets.payload_size(packets.DEFAULT_SIZE))
+    newer = bytes([VERSION + 1]) + record.content[1:]
+    newer += old_wire.trailer(newer, record.position, 0)
+    sliced = old_wire.slices(record.kind, 0, newer, packets.payload_size(packets.DEFAULT_SIZE))
     (tmp_path / name).write_bytes(b"".join(map(packets.seal, sliced)))
     with pytest.raises(vibzip.InputError, match="format that this vibzip does not know; upgrade"):
         vibzip.open(tmp_path / name)

@@ -235,6 +235,6 @@ class FaultyTanh(wiring.Component):
 
 
 def test_a_planted_one_bit_error_fails_the_bench(capfd):
-    with pytest.raises(AssertionError, match="1 of 1 tests of the dsp.tanh bench failed"):
+    with pytest.raises(AssertionError, match=r"1 of 1 tests of the dsp\.tanh bench failed"):
         run_bench(FaultyTanh(), "dsp.tanh", tests=["every_input"])
     assert "is 0x4d3, not 0x4d2" in capfd.readouterr().out

@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 from vibzip.hdl.controller import compile_program
+from vibzip.model.codecs.lapped.config import PRDS
 from vibzip.model.dsp.fixed import WORD_MAX, WORD_MIN
 from vibzip.model.format1.layout import COST_BITS, PROBABILITY_BITS
 from vibzip.model.format1.tables import ONE
+from vibzip.model.format1.wire import LONGEST_SEGMENT
 from vibzip.model.jit.native import plain
-from vibzip.model.stream.segments import LONGEST_SEGMENT
 from vibzip.model.tuned import frames
 from vibzip.model.tuned.encoder import Encoder, first_words, machine
 from vibzip.model.tuned.firmware.program import OPERATIONS, main
 from vibzip.model.tuned.machine import Register
-from vibzip.model.tuned.setup import PRDS
 from vibzip.sim.emulator import Emulator
 from vibzip.sim.tuned_stimuli import FOLDED, capped, extreme_setup, hard_signals, mdct, usual_setup
 

@@ -14,8 +14,9 @@ import vibzip
 from vibzip import InputError, Recording
 from vibzip.host.container import container
 from vibzip.host.container.stored import Head
-from vibzip.host.diagnosis import LIMITS, Check
-from vibzip.host.report import page, report, reporting, sampling, source, tones
+from vibzip.host.diagnosis import sampling
+from vibzip.host.diagnosis.checks import LIMITS, Check
+from vibzip.host.report import page, report, reporting, source, tones
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.model import synthetic
 

@@ -5,7 +5,7 @@ from scipy.stats import gmean
 
 import vibzip
 from bench.recordings import THE_TEN
-from vibzip.host import diagnosis
+from vibzip.host.diagnosis import checks as diagnosis
 from vibzip.model.metrics import prdn
 
 

@@ -12,8 +12,8 @@ from vibzip.host.decoding import windows
 from vibzip.host.encoding import feeding
 from vibzip.model import synthetic
 from vibzip.model.format1 import generic
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream import node
-from vibzip.model.stream.segments import Assembler
 from vibzip.model.tuned.setup import Cap, Setup
 from vibzip.sim.stimuli import usual_model
 

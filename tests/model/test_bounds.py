@@ -13,12 +13,12 @@ from vibzip.host.cli import main
 from vibzip.host.toolchain.widths import table, words
 from vibzip.model.bounds import butterflies, loadable
 from vibzip.model.bounds.intervals import Bound, root
+from vibzip.model.codecs.lapped.learned import SAG, SAG_BITS
 from vibzip.model.dsp import dcst, dct4, fixed
 from vibzip.model.dsp.dct4 import NORM_LIMIT
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import generic
 from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
-from vibzip.model.tuned.transforms import SAG, SAG_BITS
 from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
 
 WORDS = np.arange(-32768, 32768)

@@ -6,11 +6,12 @@ import pytest
 from vibzip.model.codecs import rle
 from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import InputError
+from vibzip.model.format1 import wire as old_wire
+from vibzip.model.format1.description import Description
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream import node, packets, segments
-from vibzip.model.stream.description import Description
 from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.model.stream.packets import Kind
-from vibzip.model.stream.segments import Assembler
 from vibzip.sim.stimuli import AEDCST, usual_model, vibration
 
 
@@ -94,9 +95,9 @@ def test_a_lost_packet_costs_only_its_own_segment(packet):
 
 
 def test_a_segment_that_never_ends_is_dropped():
-    content = bytes(segments.LARGEST_SEGMENT_BYTES + 500)
+    content = bytes(old_wire.LARGEST_SEGMENT_BYTES + 500)
     assert not assemble(
-        segments.slices(Kind.SEGMENT, 0, content + segments.trailer(content, 0, 1), 99)
+        old_wire.slices(Kind.SEGMENT, 0, content + old_wire.trailer(content, 0, 1), 99)
     )
 
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import fft
 
+from vibzip.model.codecs.lapped.learned import cosine_basis
 from vibzip.model.dsp import dct4
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import generic, layout, parsing, range_decoder, tables
-from vibzip.model.format1.models import Folded, Mdct, cosine_basis
+from vibzip.model.format1.models import Folded, Mdct
 from vibzip.model.format1.range_decoder import FULL_RANGE
 from vibzip.model.format1.synthesis import fold, synthesise
 from vibzip.model.jit.native import entry

@@ -7,8 +7,8 @@ import serial
 
 from vibzip.model.codecs.raw import Raw
 from vibzip.model.errors import InputError
+from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream.packets import Splitter
-from vibzip.model.stream.segments import Assembler
 from vibzip.sim.runtime.virtual_node import VirtualNode
 
 WAYS = ["serve_socket", *["serve_pty"] * hasattr(os, "openpty")]

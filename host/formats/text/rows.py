@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -18,9 +18,15 @@ _CHARACTERS_WORTH_PANDAS = 1 << 18
 
 
 def parse_rows(
-    blocks: Iterable[str], layout: Layout, columns: list[int], special: Mapping[int, Parser]
+    blocks: Iterable[str],
+    layout: Layout,
+    columns: list[int],
+    special: Mapping[int, Parser],
+    clocks: Container[int] = (),
 ) -> Iterator[np.ndarray]:
-    """The given columns of blocks of whole lines, as finite floats.
+    """The given columns of blocks of whole lines, as floats.
+
+    A cell that says "nan" is a gap, except in one of the `clocks`. Any other is a number.
 
     `special` has the parsers of any columns that hold more than plain numbers.
     """
@@ -30,7 +36,7 @@ def parse_rows(
         if len(block) >= _CHARACTERS_WORTH_PANDAS and not any(i in special for i in columns):
             part = _parse_fast(block, layout, columns)
         if part is None:
-            part = _parse_by_cell(block.split("\n"), line_number, layout, columns, special)
+            part = _parse_by_cell(block.split("\n"), line_number, layout, columns, special, clocks)
         yield part
         line_number += block.count("\n")
 
@@ -73,6 +79,7 @@ def _parse_by_cell(
     layout: Layout,
     columns: list[int],
     special: Mapping[int, Parser],
+    clocks: Container[int],
 ) -> np.ndarray:
     """Reads what the fast way cannot, and names the line of what nothing can."""
     width = len(layout.names)
@@ -95,7 +102,7 @@ def _parse_by_cell(
         cells += [""] * (width - len(cells))
         for i, parse in parsers:
             value = parse(cells[i])
-            if not math.isfinite(value):
+            if not math.isfinite(value) and (i in clocks or cells[i].lower() != "nan"):
                 fault = (
                     "has no value" if layout.dialect.kind(cells[i]) == "m" else "is not a number"
                 )

@@ -62,7 +62,9 @@ def _contents(file: TextIO) -> Contents:
         columns = [roles.signals[i] for i in chosen] + clocks
         rest = iter(lambda: file.read(CHARACTERS_PER_BLOCK) + file.readline(), "")
         blocks = chain(["".join(head[layout.start :])], rest)
-        table = end_to_end(parse_rows(blocks, layout, columns, special), len(columns), float)
+        table = end_to_end(
+            parse_rows(blocks, layout, columns, special, clocks), len(columns), float
+        )
         readings = dict(zip(clocks, table.T[len(chosen) :], strict=True))
         return Loaded(_narrowed(table[:, : len(chosen)]), lambda: _rates(layout, roles, readings))
 

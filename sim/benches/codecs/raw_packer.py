@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 
 from vibzip.model.codecs import raw
-from vibzip.model.stream.segments import LONGEST_SEGMENT
+from vibzip.model.format1.wire import LONGEST_SEGMENT
 from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.runtime.items import samples, turn
 from vibzip.sim.stimuli import settings, usual_signals

@@ -6,9 +6,9 @@ import cocotb
 import numpy as np
 
 from vibzip.model.codecs.aedcst import LATENT
+from vibzip.model.codecs.lapped.learned import SAG, SAG_BITS
 from vibzip.model.dsp import dcst, fixed
 from vibzip.model.format1.models import Folded
-from vibzip.model.tuned.transforms import SAG, SAG_BITS
 from vibzip.sim.benches.driver import STALLS, Traffic, exchange, start
 from vibzip.sim.runtime.items import samples
 from vibzip.sim.stimuli import settings

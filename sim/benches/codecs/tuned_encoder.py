@@ -5,9 +5,10 @@ from typing import Any
 import cocotb
 import numpy as np
 
+from vibzip.model.codecs.lapped.config import PRDS
 from vibzip.model.stream import node, packets
 from vibzip.model.stream.geometry import Geometry
-from vibzip.model.tuned.setup import PRDS, Setup
+from vibzip.model.tuned.setup import Setup
 from vibzip.sim.benches.driver import STALLS, exchange, load, start
 from vibzip.sim.runtime.items import marked, samples
 from vibzip.sim.stimuli import bench_geometry, settings

@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 
 from vibzip.model.dsp.blocks import to_blocks
-from vibzip.model.stream.segments import LONGEST_SEGMENT
+from vibzip.model.format1.wire import LONGEST_SEGMENT
 from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.runtime.items import samples
 from vibzip.sim.stimuli import settings

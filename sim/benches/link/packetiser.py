@@ -5,8 +5,9 @@ from typing import Any
 import cocotb
 import numpy as np
 
+from vibzip.model.format1.wire import trailer
 from vibzip.model.stream import node, packets
-from vibzip.model.stream.segments import Packed, trailer
+from vibzip.model.stream.segments import Packed
 from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.runtime.items import marked, turn
 from vibzip.sim.stimuli import settings

@@ -1,4 +1,4 @@
-"""Segmenter against `segments.trailer`."""
+"""Segmenter against `wire.trailer`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import cocotb
 import numpy as np
 
 from vibzip.model.dsp.blocks import block_count
-from vibzip.model.stream.segments import LONGEST_SEGMENT, trailer
+from vibzip.model.format1.wire import LONGEST_SEGMENT, trailer
 from vibzip.sim.benches.driver import STALLS, exchange, start
 from vibzip.sim.runtime.items import marked, turn
 from vibzip.sim.stimuli import settings

@@ -10,11 +10,12 @@ import pytest
 from scipy import signal as filters
 
 import vibzip
-from vibzip.host import diagnosis
 from vibzip.host.cli import main
+from vibzip.host.diagnosis import checks as diagnosis
 from vibzip.model import synthetic
+from vibzip.model.format1 import wire as old_wire
 from vibzip.model.metrics import prdn
-from vibzip.model.stream import packets, segments
+from vibzip.model.stream import packets
 
 RATE = int(synthetic.RATE)
 CODECS = ["mdct", "aedcst"]
@@ -108,7 +109,7 @@ def test_any_rate(round_trip, codec, rate):
 
 def segments_on_the_wire(capture):
     """Each segment or record, with the bytes that its packets took."""
-    assembler, sizes = segments.Assembler(), {}
+    assembler, sizes = old_wire.Assembler(), {}
     for body in packets.Splitter().feed(capture):
         key = body[0] & ~(packets.FIRST | packets.LAST)
         sizes[key] = sizes.get(key, 0) + len(body) + packets.SEALING_BYTES

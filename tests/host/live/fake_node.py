@@ -15,7 +15,7 @@ import numpy as np
 
 from vibzip.model.codecs import raw
 from vibzip.model.codecs.loading import station_for
-from vibzip.model.format1 import generic
+from vibzip.model.format1 import generic, wire
 from vibzip.model.sensors.reports import TIMED_SAMPLES, Fault
 from vibzip.model.sensors.sensors import SENSORS
 from vibzip.model.sensors.station import Station
@@ -70,8 +70,8 @@ class Stream:
             record = station.description.to_bytes() + report.to_bytes()
             # A fault is reported once its segment has gone by.
             reported = position + station.segment_length * bool(fault)
-            record += segments.trailer(record, reported, 0)
-            bodies = list(segments.slices(Kind.RECORD, 0, record, size))
+            record += wire.trailer(record, reported, 0)
+            bodies = list(wire.slices(Kind.RECORD, 0, record, size))
             if not fault:
                 counts, note = self.counts(number), BinaryScaling().to_bytes()
                 for length in dict.fromkeys(self.lengths):

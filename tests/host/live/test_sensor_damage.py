@@ -11,7 +11,7 @@ import vibzip
 from vibzip.host.container import chapters, container, digest, summary
 from vibzip.host.container.capture import store_capture
 from vibzip.model.format1 import generic
-from vibzip.model.stream import segments
+from vibzip.model.format1 import wire as old_wire
 from vibzip.model.stream.packets import Splitter, seal
 
 from .fake_node import Stream, station
@@ -112,11 +112,11 @@ def test_wrong_fields_under_a_files_checksums(sound, tmp_path, monkeypatch, long
 
 def test_wrong_fields_under_a_streams_checksums(sound, tmp_path):
     random, results = np.random.default_rng(1), []
-    heard = list(filter(None, map(segments.Assembler().feed, Splitter().feed(sound[0]))))
+    heard = list(filter(None, map(old_wire.Assembler().feed, Splitter().feed(sound[0]))))
 
     def wire(kind, channel, position, length, content):
-        closed = content + segments.trailer(content, position, length)
-        return b"".join(map(seal, segments.slices(kind, channel, closed, 239)))
+        closed = content + old_wire.trailer(content, position, length)
+        return b"".join(map(seal, old_wire.slices(kind, channel, closed, 239)))
 
     pieces = [wire(*segment) for segment in heard]
     with capped_memory():

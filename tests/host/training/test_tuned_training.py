@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import vibzip
-from vibzip.host import diagnosis
+from vibzip.host.diagnosis import checks as diagnosis
 from vibzip.host.training.fitting import Stretch
 from vibzip.host.training.rotations import train_basis
 from vibzip.model import synthetic
 from vibzip.model.codecs import serialised
-from vibzip.model.format1.models import cosine_basis
+from vibzip.model.codecs.lapped.learned import cosine_basis
 from vibzip.model.metrics import prdn
 
 RATE = synthetic.RATE

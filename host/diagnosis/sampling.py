@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from vibzip.host.container.info import SegmentInfo
-
 STEADY = 1 << 15
 """Spectra of fewer samples are so rough that a check can fail by chance."""
 _STRETCHES = 32
 """For all channels together, which bounds the time taken."""
 _FEWEST = 3
+_SHORT_LENGTH, _SHORT_VALUES = 1 << 20, 1 << 21
+"""A recording within both, a channel and over all channels, is examined in one piece."""
+_LONGEST_BLOCK, _BLOCK_VALUES = 1 << 18, 1 << 21
 
 
 def split(length: int, parts: int) -> list[range]:
@@ -26,16 +27,21 @@ def overlaps(spans: Iterable[range], window: range) -> Iterator[range]:
             yield range(max(span.start, window.start), min(span.stop, window.stop))
 
 
+def blocks(length: int, channels: int) -> list[range]:
+    """The parts in which a recording is held in memory, each long enough for steady spectra."""
+    longest = min(_LONGEST_BLOCK, _BLOCK_VALUES // channels)
+    short = length <= _SHORT_LENGTH and length * channels <= _SHORT_VALUES
+    return split(length, 1 if short else max(-(-length // longest), 2))
+
+
 def stretches(
-    runs: Sequence[range], blocks: Sequence[range], segments: Sequence[SegmentInfo], channels: int
+    runs: Sequence[range], blocks: Sequence[range], channels: int, marked: int = -1
 ) -> list[range]:
-    """Spread evenly, and one more where the codec did worst. None crosses a gap or a block."""
+    """Spread evenly, and one more about the `marked` sample. None crosses a gap or a block."""
     parts = [part for block in blocks for part in overlaps(runs, block)]
     shortest = min(STEADY, max(map(len, parts), default=0))
     parts = [part for part in parts if len(part) >= shortest]
     count = min(len(parts), max(_STRETCHES // channels, _FEWEST))
     chosen = {parts[round(place)] for place in np.linspace(0, len(parts) - 1, count)}
-    if segments:
-        worst = max(segments, key=lambda segment: (segment.limited, segment.prd or 0))
-        chosen.update(part for part in parts if (worst.start + worst.stop) // 2 in part)
+    chosen.update(part for part in parts if marked in part)
     return sorted(chosen, key=lambda part: part.start)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from vibzip.host.diagnosis import Check, compare, envelope, planted_tones, spectrum
+from vibzip.host.diagnosis.checks import Check, compare, envelope, planted_tones, spectrum
 
 RATE = 12_000
 TIME = np.arange(5 * RATE) / RATE
