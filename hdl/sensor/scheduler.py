@@ -12,10 +12,11 @@ from vibzip.hdl.lib.streams import PARAMETER, SAMPLE, WORD, fires, sink, source,
 from vibzip.hdl.sensor.backlog import Backlog
 from vibzip.hdl.sensor.reader import FAULT
 from vibzip.hdl.sensor.reporter import DROPPED_BITS
+from vibzip.model.format1.layout import BLOCKS
 from vibzip.model.sensors.reports import Fault
 from vibzip.model.sensors.sensors import AXES
 from vibzip.model.sensors.station import GRID_STEP, PRESSURES, Station
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
+from vibzip.model.stream.geometry import Transform
 from vibzip.model.stream.parameters import Table
 
 _REVIEW_BITS = 10
@@ -135,7 +136,7 @@ class Scheduler(wiring.Component):
 
         Steps must be two cycles apart.
         """
-        longest = max(int(self._station.sensor.rate), 2 * max(SQUARE_BLOCKS[Transform.MDCT]))
+        longest = max(int(self._station.sensor.rate), 2 * max(BLOCKS[Transform.MDCT]))
         place, aligned, low = Signal(range(longest + 1)), Signal(init=1), exact_log2(GRID_STEP)
         length = Signal(len(place) - low, init=self._station.segment_length >> low, reset_less=True)
         with m.If(writes_to(self.load, Table.SEGMENT_LENGTH)):

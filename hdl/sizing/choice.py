@@ -13,7 +13,8 @@ from vibzip.hdl.sizing.memories import (
 )
 from vibzip.hdl.sizing.size import USUAL_CHANNELS, Size, Width, check_channels
 from vibzip.model.errors import InputError
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.format1.layout import BLOCKS
+from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.model.stream.packets import MAX_CHANNELS
 
 _MOST_LANES = 27
@@ -67,7 +68,7 @@ def _tuned_cure(geometry: Geometry, board: Board, channels: int) -> str:
         shorter = geometry._replace(block=block, size=block)
         return next((n for n in range(channels, 0, -1) if _fitting_tuned(shorter, board, n)), 0)
 
-    most = {block: most_channels(block) for block in SQUARE_BLOCKS[geometry.transform]}
+    most = {block: most_channels(block) for block in BLOCKS[geometry.transform]}
     best = max(most, key=lambda block: (most[block], block))
     cures = [f"{most[geometry.block]} --channels"] if most[geometry.block] else []
     if most[best] == channels:

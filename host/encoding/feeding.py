@@ -1,4 +1,4 @@
-"""What a node is given: a recording cut into segments, as counts with their scaling."""
+"""What the gateware is given: a recording cut into segments, as counts with their scaling."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -16,9 +16,6 @@ from vibzip.model.stream.scaling import Scaling, as_floats, to_counts
 from vibzip.model.tuned.setup import Setup
 
 _Scaler = Callable[[np.ndarray], tuple[np.ndarray, Scaling | BinaryScaling]]
-RUN_VALUES, RUN_SEGMENTS = 1 << 19, 10
-"""A tuned node starts afresh once it has had both so many values, over all channels, and so many
-whole segments."""
 
 
 class _SteadyGain:
@@ -56,8 +53,7 @@ def cut(
     """From (samples, channels)."""
     hop = model.frame if isinstance(model, Setup) else model.geometry.block
     longest, scalers = segments.segment_length(rate, hop), [_scaler(model, name) for name in names]
-    start, gains, fresh = 0, list[int](), 0
-    run = max(RUN_VALUES // len(scalers), RUN_SEGMENTS * longest)
+    start, gains = 0, list[int]()
     while start < len(samples):
         stop = min(start + longest, len(samples))
         # A cap has room for the headers of whole segments only.
@@ -67,12 +63,10 @@ def cut(
         rows = rows if np.can_cast(rows.dtype, np.int16) else as_floats(rows)
         counts, scalings = zip(*(scale(rows[n]) for n, scale in enumerate(scalers)), strict=True)
         earlier, gains = gains, [scaling.gain for scaling in scalings]
-        afresh = (
-            isinstance(model, Setup) and start > 0 and (gains != earlier or start >= fresh + run)
-        )
+        afresh = isinstance(model, Setup) and start > 0 and gains != earlier
         table = counts[0][:, None] if len(counts) == 1 else np.array(counts).T
         yield node.Samples(table, [each.to_bytes() for each in scalings], afresh)
-        start, fresh = stop, start if afresh else fresh
+        start = stop
 
 
 def _scaler(model: Model, name: str) -> _Scaler:

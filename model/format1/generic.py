@@ -1,4 +1,4 @@
-"""The models that `encode` uses when it is given none. They assume nothing of the spectrum."""
+"""Format 1's untrained models, which the gateware runs. They assume nothing of the spectrum."""
 
 from functools import cache
 from typing import Any

@@ -1,13 +1,19 @@
-"""The numbers that the tuned codecs' encoder, decoder and gateware all agree on."""
+"""The numbers that the encoder, decoder and gateware of format 1's `mdct` and `aedcst` share."""
 
 from functools import cache
 
 import numpy as np
 
 from vibzip.model.jit.native import kernel
+from vibzip.model.stream.geometry import Transform
 
 SHORTEST_BITS, MOST_BITS = 6, 11
 """Of a block's length, and so of a frame's."""
+BLOCKS = {
+    Transform.MDCT: tuple(1 << bits for bits in range(SHORTEST_BITS, MOST_BITS + 1)),
+    Transform.FOLDED: (1 << SHORTEST_BITS,),
+}
+"""The lengths that format 1, and so the gateware, has. Format 2 has longer ones."""
 
 UNITY_GAIN = 8
 GAINS = 16

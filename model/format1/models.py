@@ -1,4 +1,4 @@
-"""The tuned codecs' parameters."""
+"""The models of format 1's `mdct` and `aedcst`."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,8 +13,8 @@ from vibzip.model.codecs.aedcst import LATENT
 from vibzip.model.codecs.base import Model, require, require_room
 from vibzip.model.codecs.lapped.learned import SHIFTS, WEIGHT_BITS, inverse_matrix
 from vibzip.model.format1.contexts import NO_PRIOR
-from vibzip.model.format1.layout import MOST_BITS, TABLE_SIZE
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.format1.layout import BLOCKS, TABLE_SIZE
+from vibzip.model.stream.geometry import Geometry, Transform
 
 MOST_TUNINGS = 15
 _LEAST_GAIN = Fraction(98, 100)
@@ -49,8 +49,7 @@ class Tuned(Model):
         require(np.ndim(self.priors) == 2, "priors have the wrong shape")
         tunings, block = self.priors.shape
         require(2 <= tunings <= MOST_TUNINGS, "tunings are too few or too many")
-        held = block in SQUARE_BLOCKS[self.transform] and block <= 1 << MOST_BITS
-        require(held, "block has a length that the codec lacks")
+        require(block in BLOCKS[self.transform], "block has a length that the codec lacks")
         self._require_arrays(np.float32, targets=(tunings,))
         self._require_arrays(np.uint16, tables=(tunings, TABLE_SIZE), priors=(tunings, block))
         self._require_arrays(np.uint8, habits=(tunings,))

@@ -1,4 +1,4 @@
-"""Between a recording's units and counts, for `raw` and the tuned codecs: exactly, where it can be.
+"""Between a recording's units and counts, for `mdct`, `aedcst` and `raw`: exactly, if it can be.
 
 These codecs take any level, so the gain is a power of two, which rounds nothing by itself.
 """

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,6 @@ from vibzip.model.format1 import wire
 from vibzip.model.stream import commands
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import Packed
-
-_BATCH_VALUES = 1 << 18
-"""Segments are packed together up to this, so that a thread seldom needs the interpreter."""
 
 
 class Samples(NamedTuple):
@@ -45,60 +41,35 @@ def to_commands(feed: Feed) -> Iterator[commands.Command]:
 
 def run(model: Model, feed: Feed, payload_size: int, position: int = 0) -> Iterator[bytes]:
     """The bodies of the packets that a node sends for `feed`, acknowledgements aside."""
-    for item, start, packed in _packed(model, feed, position):
+    pack = _packer(model)
+    for item in feed:
         if isinstance(item, Samples):
-            yield from frame(item.notes, packed, start, len(item.counts), payload_size)
+            yield from frame(item.notes, pack(item), position, len(item.counts), payload_size)
+            position += len(item.counts)
         else:
-            closed = item + wire.trailer(item, start, 0)
+            closed = item + wire.trailer(item, position, 0)
             yield from wire.slices(Kind.RECORD, 0, closed, payload_size)
 
 
-def _packed(
-    model: Model, feed: Feed, position: int
-) -> Iterator[tuple[Samples | bytes, int, list[Packed]]]:
-    """Each item with its position, and with what the codec makes of each channel."""
-    pack = _packer(model)
-    for batch in _batches(feed):
-        samples = [item for item in batch if isinstance(item, Samples)]
-        results = iter(pack(samples) if samples else ())
-        for item in batch:
-            yield item, position, next(results) if isinstance(item, Samples) else []
-            position += len(item.counts) if isinstance(item, Samples) else 0
-
-
-def _batches(feed: Feed) -> Iterator[list[Samples | bytes]]:
-    batch, values = list[Samples | bytes](), 0
-    for item in feed:
-        size = item.counts.size if isinstance(item, Samples) else 0
-        if values + size > _BATCH_VALUES:
-            yield batch
-            batch, values = [], 0
-        batch.append(item)
-        values += size
-    yield batch
-
-
-def _packer(model: Model) -> Callable[[list[Samples]], list[list[Packed]]]:
-    """What turns segments' counts into bytes. It lasts for a stream, and may keep state."""
+def _packer(model: Model) -> Callable[[Samples], list[Packed]]:
+    """What turns a segment's counts into bytes. It lasts for a stream, and may keep state."""
     if isinstance(model, MatrixModel):
         return partial(_pack_levels, model)
     if isinstance(model, raw.Raw):
-        return lambda batch: [raw.pack(item.counts) for item in batch]
+        return lambda item: raw.pack(item.counts)
     from vibzip.model.tuned.encoder import Encoder  # the firmware is slow to import
     from vibzip.model.tuned.setup import Setup
 
     assert isinstance(model, Setup)
     encoder = Encoder(model)
-    return lambda batch: encoder.pack([(item.counts, item.afresh) for item in batch])
+    return lambda item: encoder(item.counts, item.afresh)
 
 
-def _pack_levels(model: MatrixModel, batch: list[Samples]) -> list[list[Packed]]:
-    blocks = [to_blocks(item.counts, model.geometry.block) for item in batch]
-    tokens, ends = rle.pack(*model.encode(np.concatenate(blocks)))
-    data, channels = np.frombuffer(tokens, np.uint8), batch[0].counts.shape[1]
+def _pack_levels(model: MatrixModel, item: Samples) -> list[Packed]:
+    tokens, ends = rle.pack(*model.encode(to_blocks(item.counts, model.geometry.block)))
+    channels = item.counts.shape[1]
     owners = (np.arange(len(ends)) % channels).astype(np.uint8).repeat(np.diff(ends, prepend=0))
-    bounds = pairwise([0, *ends[np.cumsum([len(rows) for rows in blocks]) - 1].tolist()])
-    return [Packed.split(data[start:end], owners[start:end], channels) for start, end in bounds]
+    return Packed.split(np.frombuffer(tokens, np.uint8), owners, channels)
 
 
 def frame(

@@ -1,4 +1,7 @@
-"""Packets, the lower layer of the link in both directions: a body and its CRC, framed by COBS."""
+"""Packet headers, and the packets of commands and of format 1: a body and its CRC-16, in COBS.
+
+`framing` has the packets of format 2.
+"""
 
 import binascii
 import enum

@@ -9,9 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.model.jit.native import entry
-from vibzip.model.stream.packets import (
-    Kind,
-)
+from vibzip.model.stream.packets import Kind
 
 POSITION_BYTES = 6
 """Enough for 300 years at 26,667 Hz."""

@@ -1,1 +1,1 @@
-"""The tuned codecs, `mdct` and `aedcst`, which differ in their transform alone."""
+"""The golden model and the firmware of the gateware's `mdct` and `aedcst`, in format 1."""

@@ -1,8 +1,5 @@
 """The golden model of a tuned encoder: the firmware, running on the operations' models."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 import numpy as np
 
 from vibzip.model.dsp import products
@@ -48,48 +45,28 @@ def _tabulate(node: Machine) -> None:
 
 
 @entry
-def _segments(node: Machine, counts: np.ndarray, plans: np.ndarray, ends: np.ndarray) -> None:
-    """A plan is a length, the channels, and whether to start afresh. The output runs on."""
+def _segment(node: Machine, interleaved: np.ndarray, channels: int, afresh: bool) -> int:
+    """Run the firmware on one segment of every channel. Returns the bytes that it sent."""
     registers = node.registers
-    registers[Register.SENT] = 0
-    for number in range(len(plans)):
-        length, channels = plans[number, 0], plans[number, 1]
-        for channel in range(channels):
-            for index in range(length):
-                node.samples[np.uint64(index * channels + channel)] = counts[index]
-            counts = counts[length:]
-        registers[Register.OFFERED], registers[Register.CHANNELS] = length, channels
-        if plans[number, 2]:
-            node.words[Word.STARTED] = 0
-        program.segment(node)
-        ends[number] = registers[Register.SENT]
+    for index in range(len(interleaved)):
+        node.samples[index] = interleaved[index]
+    registers[Register.SENT], registers[Register.CHANNELS] = 0, channels
+    registers[Register.OFFERED] = len(interleaved) // channels
+    if afresh:
+        node.words[Word.STARTED] = 0
+    program.segment(node)
+    return registers[Register.SENT]
 
 
 class Encoder:
     """Turns each segment's counts into bytes. It lasts for a stream, since the control does."""
 
     def __init__(self, setup: Setup) -> None:
-        self._node = node = machine(setup)
-        # A record is slow to give its fields.
-        self._output, self._room, self._frame = node.output, len(node.samples), setup.frame
+        self._node = machine(setup)
 
     def __call__(self, counts: np.ndarray, afresh: bool = False) -> list[Packed]:
         """One segment of every channel, from (samples, channels)."""
-        return self.pack([(counts, afresh)])[0]
-
-    def pack(self, segments: Sequence[tuple[np.ndarray, bool]]) -> list[list[Packed]]:
-        """The same for several in a row, in one compiled call."""
-        plans = np.array([(*counts.shape, afresh) for counts, afresh in segments], np.int64)
-        rows = np.concatenate([counts.T.ravel() for counts, _ in segments]).astype(np.int16)
-        # The output has room for so many samples, in whole frames.
-        padded = (-(-plans[:, 0] // self._frame) * self._frame) @ plans[:, 1]
-        if padded > self._room and len(segments) > 1:
-            half = len(segments) // 2
-            return self.pack(segments[:half]) + self.pack(segments[half:])
-        ends = np.empty(len(plans), np.int64)
-        _segments(self._node, rows, plans, ends)
-        parts = (self._output[start:end] for start, end in pairwise([0, *ends.tolist()]))
-        return [
-            Packed.split(sent, sent >> 8, channels)
-            for sent, channels in zip(parts, plans[:, 1].tolist(), strict=True)
-        ]
+        channels = counts.shape[1]
+        size = _segment(self._node, counts.ravel().astype(np.int16), channels, bool(afresh))
+        sent = self._node.output[:size]
+        return Packed.split(sent, sent >> 8, channels)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.lapped.models import Aedcst, Lapped
 from vibzip.model.format1 import generic
-from vibzip.model.format1.layout import MOST_BITS
+from vibzip.model.format1.layout import BLOCKS
 
 
 @lru_cache(maxsize=4)
@@ -16,4 +16,5 @@ def for_gateware(model: Model) -> Model:
         return model
     if isinstance(model, Aedcst):
         return replace(generic.folded(), weights=model.weights, shift=model.shift, prd=model.prd)
-    return replace(generic.mdct(min(model.block or generic.BLOCK, 1 << MOST_BITS)), prd=model.prd)
+    block = min(model.block or generic.BLOCK, max(BLOCKS[model.transform]))
+    return replace(generic.mdct(block), prd=model.prd)

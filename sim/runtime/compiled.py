@@ -16,7 +16,8 @@ import numpy as np
 import platformdirs
 
 from vibzip.model.errors import ToolError
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.format1.layout import BLOCKS
+from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.sim.runtime import skipping
 
 PATIENCE = 400_000
@@ -137,7 +138,7 @@ def node_library(geometry: Geometry, say: Callable[[str], None]) -> Path:
     """
     geometry = _SMALLEST if geometry.transform == Transform.RAW else geometry
     if geometry.transform == Transform.MDCT:
-        longest = max(SQUARE_BLOCKS[Transform.MDCT])
+        longest = max(BLOCKS[Transform.MDCT])
         geometry = Geometry(Transform.MDCT, longest, longest)
     library = cache_folder() / f"node-{geometry.to_bytes().hex()}-{source_digest(_DRIVER)}.so"
     if not library.exists():

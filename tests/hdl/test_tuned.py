@@ -10,8 +10,9 @@ from vibzip.hdl.sizing import simulated, tuned_cycles, widest
 from vibzip.hdl.top.node import SerialNode
 from vibzip.hdl.tuned.encoder import TunedEncoder
 from vibzip.hdl.tuned.range_coder import RangeCoder
+from vibzip.model.format1.layout import BLOCKS
 from vibzip.model.stream import commands, node, packets
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
+from vibzip.model.stream.geometry import Transform
 from vibzip.model.stream.link import Link
 from vibzip.sim.runtime.compiled import SimulatedPipe
 from vibzip.sim.tuned_stimuli import (
@@ -84,9 +85,7 @@ def test_streams_follow_each_other_on_one_compiled_node(geometry):
             check_compiled(pipe, capped(setup, channels, bits) if bits else setup, counts, lengths)
 
 
-@pytest.mark.parametrize(
-    "geometry", [*map(mdct, SQUARE_BLOCKS[Transform.MDCT]), SLOW_FOLDED], ids=str
-)
+@pytest.mark.parametrize("geometry", [*map(mdct, BLOCKS[Transform.MDCT]), SLOW_FOLDED], ids=str)
 def test_the_cycles_that_build_reports_are_those_on_vibration(geometry):
     first, length = 4096, 12_288
     counts = hard_signals(first + length)["vibration"][:, None]

@@ -13,6 +13,9 @@ import pytest
 import vibzip
 from vibzip.host.encoding import devices
 from vibzip.model import synthetic
+from vibzip.model.codecs.lapped.models import Mdct
+from vibzip.model.format1 import wire
+from vibzip.model.metrics import prdn
 from vibzip.model.stream.commands import Acknowledgement, Opcode
 from vibzip.model.stream.link import Link
 from vibzip.model.stream.packets import Splitter, seal
@@ -30,9 +33,14 @@ def fixed_first_sequence(monkeypatch):
 @pytest.fixture
 def outputs(model, tmp_path):
     def run(samples, device, **options):
+        """What the file holds. The gateware sends format 1, so its bytes are not the host's."""
         paths = tmp_path / "out.vibz", tmp_path / "out.wire"
-        vibzip.encode(samples, paths[0], model=model, device=device, wire=paths[1], **options)
-        return [path.read_bytes() for path in paths]
+        options = {"model": model} | options
+        info = vibzip.encode(samples, paths[0], device=device, wire=paths[1], **options).info
+        stored, captured = (vibzip.decode(path, model=options["model"]) for path in paths)
+        assert np.array_equal(stored.samples, captured.samples)
+        assert info.wire_bytes == paths[1].stat().st_size
+        return stored.samples.tolist(), stored.rate, stored.names, stored.units
 
     return run
 
@@ -49,7 +57,48 @@ def test_the_gateware_gives_the_models_bytes(outputs, length, channels, rate, pa
 
 def test_long_names_span_packets_and_commands(outputs, signal):
     recording = vibzip.Recording(signal[:100], 100.0, ("x" * 255, "y" * 255), ("é" * 100, ""))
-    assert outputs(recording, "sim") == outputs(recording, "model")
+    assert outputs(recording, "sim", verify=True) == outputs(recording, "model")
+
+
+@pytest.mark.parametrize(
+    "trained",
+    [None, Mdct(block=8192, prior=np.zeros(8192, np.int8))],
+    ids=["no model", "a block that it lacks"],
+)
+def test_the_gateware_runs_mdct_and_starts_afresh_at_a_new_gain(outputs, trained):
+    samples = synthetic.gearbox(5 * 2048).reshape(5, -1) * [[1], [1], [40], [40], [1]]
+    decoded, *_ = outputs(samples.ravel(), "sim", model=trained, rate=2048, prd=17, verify=True)
+    for before, after in zip(samples, np.reshape(decoded, samples.shape), strict=True):
+        assert 12 < prdn(before, after) < 18
+
+
+def test_the_gatewares_cap_holds_where_it_starts_afresh(outputs, tmp_path):
+    noise = (
+        np.random.default_rng(0).uniform(-1, 1, (6, 2048, 3)) * 30.0 ** np.arange(6)[:, None, None]
+    )
+    outputs(noise.reshape(-1, 3), "sim", model=None, rate=2048, bitrate=9000, verify=True)
+    heard = wire.Receiver().feed((tmp_path / "out.wire").read_bytes())
+    sizes = [wire.wire_bytes(each, 239) for each in heard if each.length]
+    seconds = 8 * np.reshape(sizes, (6, 3)).sum(axis=1)
+    assert 3000 < seconds.min() <= seconds.max() <= 9000
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "message"),
+    [
+        ([1, np.nan, 2], {}, "gaps cannot be sent to a device"),
+        ([0, 1, 70_000], {"codec": "raw"}, "not whole counts of 16 bits"),
+        ([1, 2], {"packet": 20}, "64 to 256"),
+        ([1, 2], {"snr": 20}, "leave out --snr"),
+        ([1, 2], {"block": 64}, "leave out --block"),
+        ([1, 2], {"segment": 1}, "leave out --segment"),
+        ([1, 2], {"board": "icebreaker"}, "leave out --board"),
+    ],
+)
+def test_what_the_gateware_cannot_do_is_refused(outputs, tmp_path, samples, options, message):
+    with pytest.raises(vibzip.InputError, match=message):
+        outputs(samples, "sim", model=None, rate=100, **options)
+    assert not list(tmp_path.iterdir())
 
 
 @contextmanager

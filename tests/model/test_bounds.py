@@ -18,7 +18,8 @@ from vibzip.model.dsp import dcst, dct4, fixed
 from vibzip.model.dsp.dct4 import NORM_LIMIT
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import generic
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Geometry, Transform
+from vibzip.model.format1.layout import BLOCKS
+from vibzip.model.stream.geometry import Geometry, Transform
 from vibzip.sim.stimuli import AEDCST, extreme_model, worst_for_dcst, worst_for_dense
 
 WORDS = np.arange(-32768, 32768)
@@ -82,7 +83,7 @@ def test_a_root_is_rounded_up(value):
     "make",
     [
         *(lambda g=g: extreme_model(g) for g in MATRICES + SIGNS),
-        *(lambda n=n: generic.mdct(n) for n in SQUARE_BLOCKS[Transform.MDCT]),
+        *(lambda n=n: generic.mdct(n) for n in BLOCKS[Transform.MDCT]),
         lambda: replace(generic.folded(), **stretched(most_stretch())),
     ],
 )

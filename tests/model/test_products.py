@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import fft
 
+from vibzip.model.codecs.lapped import learned
 from vibzip.model.dsp import fixed, products
-from vibzip.model.format1 import inverse_dct, synthesis
+from vibzip.model.format1 import inverse_dct
 
 
 @pytest.mark.parametrize(("size", "block"), [(1, 1), (7, 33), (64, 80), (250, 256)])
@@ -38,5 +39,5 @@ def test_the_decoders_dct_is_scipys(size):
 
 def test_the_decoders_arctanh_is_within_a_third_of_a_count():
     values = np.linspace(-0.8, 0.8, 2001, dtype=np.float32)
-    found = synthesis._arctanh.py_func(values)
+    found = learned._arctanh.py_func(values)
     assert np.abs(found - np.arctanh(values.astype(float))).max() < 1e-5

@@ -1,4 +1,4 @@
-"""Tokens, packets and segments."""
+"""Tokens, and the packets, segments and records of format 1."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from vibzip.model.codecs import rle
 from vibzip.model.codecs.raw import RAW
 from vibzip.model.errors import InputError
 from vibzip.model.format1 import wire as old_wire
-from vibzip.model.format1.description import Description
+from vibzip.model.format1.description import Description, read_record
 from vibzip.model.format1.wire import Assembler
 from vibzip.model.stream import node, packets, segments
 from vibzip.model.stream.geometry import Geometry, Transform
@@ -108,12 +108,12 @@ def test_a_segment_is_up_to_a_second(rate, length):
 
 def test_description_round_trip():
     about = Description(AEDCST, bytes(range(8)), 77, 26667.5, 2**40, ("x", "振動"), ("m/s²", ""))
-    assert Description.from_bytes(about.to_bytes()) == (about, False)
-    assert Description.from_bytes(about.to_bytes(final=True)) == (about, True)
+    assert read_record(about.to_bytes()) == (about, None, False)
+    assert read_record(about.to_bytes(final=True)) == (about, None, True)
     with pytest.raises(InputError, match="upgrade"):
-        Description.from_bytes(b"\2" + about.to_bytes()[1:])
+        read_record(b"\2" + about.to_bytes()[1:])
     with pytest.raises(InputError, match="malformed"):
-        Description.from_bytes(about.to_bytes()[:10])
+        read_record(about.to_bytes()[:10])
 
 
 def test_a_bitstream_holds_its_own_geometry_raw_and_shorter_mdcts():

@@ -9,10 +9,11 @@ from vibzip.host.toolchain.widths import words
 from vibzip.model.bounds import coding, levelling, loadable
 from vibzip.model.dsp.dct4 import NORM_LIMIT
 from vibzip.model.format1 import generic, layout
+from vibzip.model.format1.layout import BLOCKS
 from vibzip.model.format1.models import Folded, Mdct
 from vibzip.model.format1.range_decoder import FULL_RANGE, share
 from vibzip.model.jit.native import entry, plain
-from vibzip.model.stream.geometry import SQUARE_BLOCKS, Transform
+from vibzip.model.stream.geometry import Transform
 from vibzip.model.tuned import range_coder
 from vibzip.model.tuned.encoder import machine
 from vibzip.model.tuned.firmware.levelling import level_span
@@ -28,7 +29,7 @@ def bound(name, model):
 
 def test_every_block_is_within_the_norm_that_the_transforms_take():
     for kind, transform in ((Mdct, Transform.MDCT), (Folded, Transform.FOLDED)):
-        for block in SQUARE_BLOCKS[transform]:
+        for block in BLOCKS[transform]:
             assert levelling.folded_norm(block, max(block, 1024), kind.window_points) <= NORM_LIMIT
 
 

@@ -1,4 +1,4 @@
-"""The tuned codecs' integer parts, each against what it stands for."""
+"""The integer parts of format 1's `mdct` and `aedcst`, each against what it stands for."""
 
 import numpy as np
 import pytest
@@ -7,17 +7,16 @@ from scipy import fft
 from vibzip.model.codecs.lapped.learned import cosine_basis
 from vibzip.model.dsp import dct4
 from vibzip.model.errors import InputError
-from vibzip.model.format1 import generic, layout, parsing, range_decoder, tables
+from vibzip.model.format1 import contexts, generic, layout, parsing, range_decoder, tables
 from vibzip.model.format1.models import Folded, Mdct
 from vibzip.model.format1.range_decoder import FULL_RANGE
-from vibzip.model.format1.synthesis import fold, synthesise
+from vibzip.model.format1.synthesis import synthesise
 from vibzip.model.jit.native import entry
 from vibzip.model.tuned import range_coder, transforms
 from vibzip.model.tuned.encoder import Encoder, machine
 from vibzip.model.tuned.firmware import logarithms
 from vibzip.model.tuned.machine import COEFFICIENTS, Register
 from vibzip.model.tuned.setup import Setup
-from vibzip.model.tuned.tally import tally
 
 RATE = 12_800
 
@@ -53,8 +52,8 @@ def test_the_range_coder_gives_back_any_levels_under_any_table(odds):
         node.table[:] = random.choice(choices, layout.TABLE_SIZE)
         count = random.choice([1, 2, 7, 600])
         levels = np.rint(random.laplace(size=count) * 10 ** random.uniform(-1, 4.5))
-        contexts = random.integers(layout.CONTEXTS, size=count), random.integers(2, size=count)
-        rows = np.stack([levels.clip(-15_360, 15_360), *contexts], axis=1).astype(np.int64)
+        tables_at = random.integers(layout.CONTEXTS, size=count), random.integers(2, size=count)
+        rows = np.stack([levels.clip(-15_360, 15_360), *tables_at], axis=1).astype(np.int64)
         node.registers[Register.SENT] = 0
         write_levels(node, rows)
         data = node.output[: node.registers[Register.SENT]].astype(np.uint8)
@@ -63,6 +62,26 @@ def test_the_range_coder_gives_back_any_levels_under_any_table(odds):
         )
         carries += np.count_nonzero((data[:-1] == 0xFF) & (data[1:] >= 0x80))
     assert carries, "no carry came after an 0xFF, so that case was not tried"
+
+
+def tally(steps, prior, settled, states, counts):
+    """Add up how often each probability is asked, and with which answer. Returns the raw bits."""
+    history, raw_bits = prior.copy(), 0
+    for number, frame in enumerate(steps.tolist()):
+        chill = max(contexts.COLD - number, 0) if settled >= contexts.NO_PRIOR else 0
+        habits, neighbours, state = contexts.habits(settled, chill), layout.FIRST_NEIGHBOURS, 0
+        for index, step in enumerate(frame):
+            own, odd, magnitude = index % len(history), state & 1, abs(step)
+            context = contexts.context(history[own], neighbours, habits & 3)
+            level = magnitude + odd >> 1
+            climbed, bits, _ = contexts.climb(level, contexts.plain_bits(context))
+            for rung in range(climbed + 1):
+                counts[contexts.table_place(context, odd, rung), int(rung < climbed)] += 1
+            raw_bits += bits + (level > 0)
+            history[own] = contexts.follow(history[own], magnitude, habits >> 2)
+            neighbours = contexts.follow(neighbours, magnitude)
+            state = layout.successor(states, state, level & 1)
+    return raw_bits
 
 
 @pytest.mark.parametrize("prd", [None, 30])
@@ -100,6 +119,15 @@ def test_logarithms_and_powers_are_good_to_a_percent():
     exponents = np.arange(10 * 256, 28 * 256, 7)
     powers = np.array([logarithms.power(exponent) for exponent in exponents])
     assert np.abs(powers / 2 ** (exponents / 256) - 1).max() < 0.008
+
+
+def fold(blocks, points):
+    """Rotate the pairs of samples about every edge between two rows, in floats and in place."""
+    half = blocks.shape[1] // 2
+    window = layout.block_window(2 * half, points) / (1 << layout.WINDOW_BITS)
+    own, other = window[half:], window[half - 1 :: -1]
+    after, before = blocks[1:, :half], blocks[:-1, : half - 1 : -1]
+    after[:], before[:] = own * after + other * before, own * before - other * after
 
 
 @entry
