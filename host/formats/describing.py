@@ -13,6 +13,7 @@ from vibzip.host.formats.extensions import format_of
 from vibzip.host.formats.spool import blocks_of
 from vibzip.host.output import PathLike
 from vibzip.model.errors import InputError
+from vibzip.model.metrics import Distortion
 
 Facts = dict[str, Any]
 
@@ -27,7 +28,7 @@ def describe_recording(
     """
     rate = None if rate is None else checked_rate(rate)
     facts: Facts = dict.fromkeys(("format", "samples", "channels", "rate", "rate_source"))
-    facts |= dict.fromkeys(("names", "units", "rms", "mean", "peak", "unclear"))
+    facts |= dict.fromkeys(("names", "units", "rms", "mean", "peak", "missing", "unclear"))
     with reading.opened(path) as contents:
         chosen = reading.chosen_in(contents, channels)
         signals = [contents.signals[i] for i in chosen]
@@ -64,18 +65,18 @@ def _rate(loaded: Loaded) -> Facts:
 
 
 def _levels(samples: np.ndarray) -> Facts:
-    # Sums are taken about the first block's mean, so that an offset costs no digits.
-    centre = next(blocks_of(samples)).mean(axis=0, dtype=float)
-    total, squares, peak = np.zeros((3, samples.shape[1]))
+    """Gaps are left out. A channel that has nothing else has levels of None."""
+    channels = [Distortion() for _ in range(samples.shape[1])]
     for block in blocks_of(samples):
-        rows = np.array(block.T, float, order="C")
-        peak = np.maximum(peak, np.abs(rows).max(axis=1))
-        rows -= centre[:, None]
-        total += rows.sum(axis=1)
-        squares += np.einsum("ij,ij->i", rows, rows)
-    shift = total / len(samples)
-    rms = np.sqrt(np.maximum(squares / len(samples) - shift**2, 0))
-    return {"rms": rms.tolist(), "mean": (centre + shift).tolist(), "peak": peak.tolist()}
+        for sums, row in zip(channels, np.array(block.T, float, order="C"), strict=True):
+            if len(known := row[~np.isnan(row)]):
+                mean = float(known.mean())
+                variation, peak = float(np.square(known - mean).sum()), float(np.abs(known).max())
+                sums.merge(Distortion(len(known), mean, variation, 0.0, peak))
+    return {"missing": [len(samples) - sums.samples for sums in channels]} | {
+        name: [getattr(sums, name) if sums.samples else None for sums in channels]
+        for name in ("rms", "mean", "peak")
+    }
 
 
 def _text(path: PathLike, facts: Facts, signals: Sequence[Signal]) -> str:
@@ -94,13 +95,19 @@ def _text(path: PathLike, facts: Facts, signals: Sequence[Signal]) -> str:
                 f"rate: {rate:.10g} Hz ({length / rate:.4g} s), from {facts['rate_source']}"
             )
         levels = zip(signals, facts["rms"], facts["mean"], facts["peak"], strict=True)
-        table = [(s.name, s.unit, *(f"{x:.5g}" for x in values)) for s, *values in levels]
+        table = [(s.name, s.unit, *map(_figure, values)) for s, *values in levels]
         lines += _aligned([("channel", "unit", "RMS", "mean", "peak"), *table])
+        for signal, count in zip(signals, facts["missing"], strict=True):
+            lines += [f"gaps: channel {signal.name} lacks {count:,} of its samples"] * bool(count)
     by_reason: dict[str, list[str]] = {}
     for name, why in facts["left_out"].items():
         by_reason.setdefault(why, []).append(name)
     lines += [f"left out: {listing(names)} ({why})" for why, names in by_reason.items()]
     return "\n".join(lines + ([f"unclear: {facts['unclear']}"] if facts["unclear"] else []))
+
+
+def _figure(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.5g}"
 
 
 def _aligned(rows: Sequence[tuple[str, ...]]) -> list[str]:

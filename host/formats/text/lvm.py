@@ -161,7 +161,7 @@ def _load(data: mmap.mmap, segments: list[_Segment], columns: list[int]) -> Load
         done = 0
         for segment in segments:
             start, text = done, _blocks(data, segment, column)
-            for block in parse_rows(text, segment.layout, columns + clocks, {}):
+            for block in parse_rows(text, segment.layout, columns + clocks, {}, clocks):
                 done += len(block)
                 yield block
             # One header may stand for many writes, so there can be more rows than it says.

@@ -15,6 +15,8 @@ Parser = Callable[[str], float]
 CHARACTERS_PER_BLOCK = 1 << 21
 # A shorter block is parsed cell by cell in less time than pandas takes to import.
 _CHARACTERS_WORTH_PANDAS = 1 << 18
+_GAPS = "nan", "-nan", "+nan"
+"""C's printf shows the sign bit of a NaN."""
 
 
 def parse_rows(
@@ -102,7 +104,7 @@ def _parse_by_cell(
         cells += [""] * (width - len(cells))
         for i, parse in parsers:
             value = parse(cells[i])
-            if not math.isfinite(value) and (i in clocks or cells[i].lower() != "nan"):
+            if not math.isfinite(value) and (i in clocks or cells[i].lower() not in _GAPS):
                 fault = (
                     "has no value" if layout.dialect.kind(cells[i]) == "m" else "is not a number"
                 )

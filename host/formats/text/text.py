@@ -136,7 +136,7 @@ def _roles(layout: Layout, rows: list[list[str]], special: dict[int, Parser]) ->
 
 
 def _is_no_signal(layout: Layout, column: int, cells: set[str]) -> bool:
-    """Margins, dates and labels are passed over. A signal that is all missing is an error."""
+    """Margins, dates and labels are passed over. A signal that is all missing is not."""
     name, kinds = layout.names[column], {layout.dialect.kind(cell) for cell in cells}
     if "t" in kinds or clock.is_time(name, "", np.empty(0)) or (not name and cells == {""}):
         return True

@@ -80,9 +80,9 @@ def test_npy_channels(tmp_path, channels):
 
 def test_npy_is_checked_in_flat_memory_and_only_where_chosen(tmp_path):
     table = np.zeros((4_000_000, 2), np.float16)
-    table[-1, 1] = np.nan
+    table[-1] = np.nan, np.inf
     np.save(tmp_path / "run.npy", table)
-    with pytest.raises(InputError, match="channel 2 is nan at sample 3999999"):
+    with pytest.raises(InputError, match="channel 2 is inf at sample 3999999"):
         read(tmp_path / "run.npy")
     tracemalloc.start()
     read(tmp_path / "run.npy", channels=[1])

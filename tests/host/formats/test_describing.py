@@ -46,3 +46,12 @@ def test_what_is_unclear_is_listed(tmp_path):
 def test_a_recording_is_known_by_its_suffix():
     assert is_recording("a.b.TDMS")
     assert not is_recording("a.csv.vibz")
+
+
+def test_gaps_are_counted_and_left_out_of_the_levels(tmp_path):
+    np.save(tmp_path / "a.npy", np.c_[np.r_[np.nan, X], np.full(51, np.nan)])
+    facts, text = describe(tmp_path / "a.npy")
+    assert facts["missing"] == [1, 51]
+    assert facts["rms"] == [pytest.approx(X.std()), None]
+    assert facts["peak"] == [np.abs(X).max(), None]
+    assert "channel 2 lacks 51 of its samples" in text

@@ -137,7 +137,7 @@ def test_lost_rows_are_refused_unless_a_rate_is_given(read_text):
 
 
 @pytest.mark.parametrize(
-    "bad", ["", "nan", "inf", "n/a", "#DIV/0!", "oops", "1.2.3", "1e999", "1\0x"]
+    "bad", ["", "nano", "inf", "n/a", "#DIV/0!", "oops", "1.2.3", "1e999", "1\0x"]
 )
 @pytest.mark.parametrize("row", [0, 17, 39])
 def test_a_bad_value_names_its_line_and_spares_other_channels(read_text, bad, row):
@@ -145,6 +145,18 @@ def test_a_bad_value_names_its_line_and_spares_other_channels(read_text, bad, ro
     with pytest.raises(InputError, match=f"line {row + 4}, column y"):
         read_text(text)
     np.testing.assert_array_equal(read_text(text, channels=["x"]).samples, SAMPLES[:, :1])
+
+
+@pytest.mark.parametrize("nan", ["nan", "NaN", "-nan"])
+@pytest.mark.parametrize("row", [0, 17, 39])
+def test_nan_is_a_gap_in_a_signal_and_a_fault_in_the_time(read_text, nan, row):
+    expected = SAMPLES.astype(float)
+    expected[row, 1] = np.nan
+    recording = read_text(CLEAN.replace(ROWS[row], f"{ROWS[row].rpartition(',')[0]},{nan}"))
+    np.testing.assert_array_equal(recording.samples, expected)
+    assert (recording.rate, recording.names) == (2000, ("x", "y"))
+    with pytest.raises(InputError, match=f"line {row + 2}, column time has no value"):
+        read_text(CLEAN.replace(ROWS[row], f"{nan},{ROWS[row].partition(',')[2]}"))
 
 
 @pytest.mark.parametrize(

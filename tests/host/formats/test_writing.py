@@ -80,6 +80,20 @@ def test_what_is_written_reads_back(tmp_path, suffix, length, rate, names, units
     assert (recording.rate, recording.names, recording.units) == (rate, names, units)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "mat", "npy", "parquet", "wav"])
+@pytest.mark.parametrize(
+    "gap", [slice(1), slice(1500), slice(5, 2000), slice(8990, None), slice(None)]
+)
+@pytest.mark.parametrize("channels", [[0], [1], [0, 1]])
+def test_gaps_read_back_as_gaps(tmp_path, suffix, gap, channels):
+    samples = SAMPLES.astype(np.float32).astype(float)
+    samples[gap, channels] = np.nan
+    save(tmp_path / f"out.{suffix}", samples, names=["x", "y"])
+    recording = read(tmp_path / f"out.{suffix}")
+    np.testing.assert_array_equal(recording.samples, samples)
+    assert suffix == "npy" or (recording.rate, recording.names) == (5120, ("x", "y"))
+
+
 @pytest.mark.parametrize("name", ["=1+1", "+x", "-x", "@x", "\t=x", "1-2", "007", "1e3"])
 def test_a_name_stays_text_in_a_spreadsheet(tmp_path, name):
     save(tmp_path / "out.csv", SAMPLES[:1], names=[name, "x;=1"])
