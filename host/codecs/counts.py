@@ -3,6 +3,8 @@
 Each segment says itself whether it is lapped or raw, so one stream may hold both kinds.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from vibzip.host.codecs import synthesis
@@ -53,6 +55,21 @@ class CountsCodec(Codec):
         _, packed, lapped = _split(segment.content)
         before, after = layout.overlaps(packed) if lapped else (0, 0)
         return before // 2, after // 2
+
+    def frames(self, segment: Stored) -> Iterator[tuple[range, int]]:
+        """The samples and the bytes of each frame, which show how the bit rate varies."""
+        _, packed, lapped = _split(segment.content)
+        samples, place = range(segment.position, segment.stop), layout.HEADER_BYTES
+        rest = len(segment.content)
+        while lapped and (first := place + layout.FRAME_LENGTH_BYTES) < len(packed):
+            stop = first + int.from_bytes(packed[place:first], "little")
+            length = layout.Header.read(packed).block << packed[first] % layout.CLOSES
+            if length >= len(samples) or not first < stop < len(packed):
+                break
+            yield samples[:length], stop - place
+            samples, rest, place = samples[length:], rest - (stop - place), stop
+        # The last stands for the segment's header and trailer too.
+        yield samples, rest
 
     def quality(self, segment: Stored) -> Quality:
         return Quality(min(_split(segment.content)[1][0] >> raw.QUALITY_SHIFT, Quality.UNKNOWN))

@@ -1,16 +1,20 @@
 """The compressed recording, as a report reads it."""
 
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import median
 
 import numpy as np
 
+from vibzip.host.codecs.counts import CountsCodec
 from vibzip.host.decoding.reader import MOST_MISSING, Reader
 from vibzip.host.diagnosis import sampling
 from vibzip.model.codecs.interface import Quality
 from vibzip.model.errors import VibzipWarning
+
+_FEWEST_SAMPLES = 256
+"""Over which a bit rate is taken, however slow the recording."""
 
 
 def quality_of(reader: Reader) -> Quality:
@@ -20,17 +24,27 @@ def quality_of(reader: Reader) -> Quality:
 
 def burst(reader: Reader) -> float:
     """The bit rate of the busiest second, all channels together, over the average."""
-    sizes, samples = Counter[int](), Counter[int]()
+    sizes, samples = defaultdict[int, float](float), Counter[int]()
+    codec, second = reader.index.codec, 0
     for segment in reader.index.segments(range(reader.info.samples)):
-        second = int(segment.position / reader.info.rate)
-        sizes[second] += len(segment.content)
-        samples[second] += segment.length
+        second = second or _second(reader.info.rate, segment.length)
+        whole = [(range(segment.position, segment.stop), len(segment.content))]
+        for span, size in codec.frames(segment) if isinstance(codec, CountsCodec) else whole:
+            for at in range(span.start // second, span[-1] // second + 1):
+                count = min(span.stop, (at + 1) * second) - max(span.start, at * second)
+                sizes[at] += size * count / len(span)
+                samples[at] += count
     if not sizes:
         return 1.0
     # A short tail is mostly header, and passes before it can fill a buffer.
     usual = median(samples.values())
     busiest = max(sizes[at] / count for at, count in samples.items() if 2 * count >= usual)
-    return max(busiest * samples.total() / sizes.total(), 1.0)
+    return max(busiest * samples.total() / sum(sizes.values()), 1.0)
+
+
+def _second(rate: float, segment: int) -> int:
+    """In samples. A segment of nearly a second stands for one, so that it is not split in two."""
+    return segment if 0.9 * rate <= segment <= rate else max(round(rate), _FEWEST_SAMPLES)
 
 
 def decoded_blocks(reader: Reader) -> Iterator[tuple[range, np.ndarray]]:

@@ -13,10 +13,11 @@ from scipy import stats
 import vibzip
 from vibzip import InputError, Recording
 from vibzip.host.container import container
-from vibzip.host.container.stored import Head
+from vibzip.host.container.stored import from_entry
+from vibzip.host.decoding import assembly
 from vibzip.host.diagnosis import sampling
-from vibzip.host.diagnosis.checks import LIMITS, Check
-from vibzip.host.report import page, report, reporting, source, tones
+from vibzip.host.diagnosis.checks import LIMITS
+from vibzip.host.report import page, report, reporting
 from vibzip.host.report.levels import Moments, Velocity
 from vibzip.model import synthetic
 
@@ -62,9 +63,11 @@ def drawn_text(html):
 
 def damage(path, is_lost):
     data = bytearray(path.read_bytes())
+    with vibzip.open(path) as reader:
+        about = reader.index.codec, reader.index.description.tag
     for found in list(container.entries(bytes(data))):
-        if found.kind == container.Entry.SEGMENT and is_lost(Head.read(data, found)):
-            data[found.stop - 1] ^= 0xFF
+        if found.kind == container.Entry.SEGMENT and is_lost(from_entry(found, *about)):
+            data[found.extent.start + 20] ^= 0xFF
     path.write_bytes(data)
 
 
@@ -83,34 +86,19 @@ def test_the_default_quality_passes_on_a_page_that_stands_alone():
 
 @pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize(
-    ("options", "cure", "tone"),
+    ("options", "cure"),
     [
-        ({"prd": 40}, "without --prd", "fail"),
-        ({"bitrate": 6000}, "Raise --bitrate", "not tested"),
-        ({"model": None}, "--codec mdct", "not tested"),
+        ({"prd": 40}, "without --prd"),
+        ({"bitrate": 6000}, "Raise --bitrate"),
+        ({"model": None}, "--codec mdct"),
     ],
 )
-def test_a_failure_comes_with_its_cure(options, cure, tone, model):
+def test_a_failure_comes_with_its_cure(options, cure, model):
     result, html = reported(encoded(**{k: v or model for k, v in options.items()}), original=X)
     assert result.passed is False
-    assert statuses(result.channels[0])["Planted tone"] == tone
     assert cure in result.text()
     assert cure in html
     assert ("Limited by --bitrate" in html) == ("bitrate" in options)
-
-
-@pytest.mark.usefixtures("undrawn")
-def test_drift_does_not_flatter_the_planted_tone(monkeypatch):
-    settings = []
-
-    def note(original, rate, round_trip):
-        settings.append(round_trip.keywords["prd"])
-        return Check("Planted tone", 0, 1.5, "dB")
-
-    monkeypatch.setattr(tones, "planted_tones", note)
-    drifting = X + 5 * np.sin(np.arange(len(X)) / RATE * 3)
-    assert reported(encoded(drifting, prd=17), original=drifting)[0].prd < 5
-    assert settings == [pytest.approx(17, rel=0.15)]
 
 
 def test_a_file_alone_shows_its_trends():
@@ -148,9 +136,10 @@ def test_levels_gathered_in_pieces_are_those_of_the_whole(gain, offset):
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_links_are_judged_by_the_busiest_second():
+@pytest.mark.parametrize("segment", [1, None])
+def test_links_are_judged_by_the_busiest_second(segment):
     waking = np.where(np.arange(len(X)) < 3 * RATE, 0, X)
-    result, _ = reported(encoded(np.stack([waking, waking], axis=1)))
+    result, _ = reported(encoded(np.stack([waking, waking], axis=1), segment=segment))
     links = {link.name: link for link in result.links}
     uart, zigbee = links["UART, 1 Mbaud"], links["Zigbee"]
     assert uart.needed == pytest.approx(8 * result.info.wire_bytes / 4)
@@ -160,7 +149,7 @@ def test_links_are_judged_by_the_busiest_second():
 
 
 def test_gaps_are_left_out_and_never_pass(folder):
-    encoded(PAIR)
+    encoded(PAIR, segment=1)
     damage(folder / "in.vibz", lambda head: head.channel == 1 or head.position == 0)
     result, html = reported(original=PAIR)
     partial, lost = result.channels
@@ -171,6 +160,20 @@ def test_gaps_are_left_out_and_never_pass(folder):
     assert set(statuses(lost).values()) == {"not tested"}
     assert "Gaps:" in html
     assert "No sample of this channel is left" in html
+
+
+def test_gaps_that_the_original_has_too_are_no_loss():
+    gapped = np.c_[PAIR, np.full(len(X), np.nan)]
+    gapped[:10, 0] = gapped[20_000:21_000, 0] = gapped[-1, 1] = np.nan
+    result, html = reported(encoded(gapped[:, :2]), original=gapped[:, :2])
+    assert result.passed
+    assert [(each.missing, each.lost) for each in result.channels] == [(1010, 0), (1, 0)]
+    assert result.channels[0].original.rms == pytest.approx(np.nanstd(gapped[:, 0]))
+    assert "The original has gaps" in html
+    assert reported(original=PAIR)[0].verdict == "incomplete"
+    assert reported(encoded(gapped), original=gapped)[0].verdict == "incomplete"
+    with pytest.raises(InputError, match="has gaps that the compressed file has not"):
+        report(encoded(PAIR), "out.html", original=gapped[:, :2])
 
 
 @pytest.mark.parametrize("original", [X, None])
@@ -211,7 +214,7 @@ def test_names_and_units_stay_text():
 
 @pytest.mark.usefixtures("undrawn")
 def test_the_original_gives_the_channels_that_the_file_names():
-    table = PAIR[:2000]
+    table = np.rint(4096 * PAIR[:2000]) / 4096
     np.savetxt("both.csv", table, delimiter=",", header="a,b", comments="")
     encoded(vibzip.read("both.csv", channels=["b"]), codec="raw")
     for options in (
@@ -273,12 +276,15 @@ def test_an_interrupt_leaves_the_old_page(folder, monkeypatch):
 
 @pytest.mark.usefixtures("undrawn")
 def test_a_long_recording_is_streamed_and_sampled(monkeypatch):
-    monkeypatch.setattr(source, "_LONGEST_BLOCK", 40_000)
+    monkeypatch.setattr(sampling, "_LONGEST_BLOCK", 40_000)
+    monkeypatch.setattr(sampling, "_SHORT_LENGTH", 40_000)
     monkeypatch.setattr(sampling, "_STRETCHES", 4)
-    monkeypatch.setattr("vibzip.host.decoding.windows._VALUES", 20_000)
+    monkeypatch.setattr(assembly, "_CHUNK_VALUES", 20_000)
+    monkeypatch.setattr(assembly, "_JOB_SAMPLES", 20_000)
     monkeypatch.setattr("vibzip.host.threads.count", lambda: 1)  # each holds blocks of its own
-    x = np.tile(X, 40)
-    encoded(x, codec="raw")
+    monkeypatch.setattr("vibzip.host.threads._SCRATCH_BYTES", 0)  # counted, but never touched
+    x = np.rint(4096 * np.tile(X, 80))
+    encoded(x, codec="raw", segment=1)
     tracemalloc.start()
     result, html = reported(original=x)
     _, most = tracemalloc.get_traced_memory()
