@@ -1,9 +1,8 @@
 """The host: training, files, talking to a node, decoding and the command line.
 
-A recording is read by `formats`, sent through a node by `encoding`, stored by `vibz`, restored by
+A recording is read by `formats`, compressed by `encoding`, stored by `container`, restored by
 `decoding` and judged by `report`. `live` takes a sensor node's stream in place of the first two.
-`training` makes models, `gateware` makes hardware of them, and `cli` calls all of these.
+`training` makes models, `toolchain` makes hardware of them, and `cli` calls all of these.
 
-The tuned codecs' own mathematics is in `tuned`; the papers' is in `hybrid`, `reconstruction` and
-`sparse`.
+`codecs` has each codec's decoder, and `diagnosis` the checks that `encoding` and `report` share.
 """

@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import vibzip
 from vibzip.host.cli import grammar
+from vibzip.host.codecs import hybrid
 from vibzip.host.container import container
-from vibzip.host.container.stored import Coded
 from vibzip.model import synthetic
 from vibzip.model.codecs import raw, rle
-from vibzip.model.format1.wire import Assembler
+from vibzip.model.format1.codecs import read_entry
+from vibzip.model.metrics import prdn
 from vibzip.model.stream import node, packets
 from vibzip.model.stream.binary_scaling import to_binary_counts
 from vibzip.model.stream.scaling import Scaling
@@ -46,11 +48,33 @@ def missing_paths(text):
     ]
 
 
-def test_the_worked_example_of_the_formats():
-    wire, stored, raw_wire = (
+def worked_examples(page):
+    return [
         bytes.fromhex("".join(line.split("   ")[0] for line in block.splitlines()))
-        for block in blocks("docs/formats.md", "hex")
-    )
+        for block in blocks(page, "hex")
+    ]
+
+
+def test_the_worked_examples_of_format_2(tmp_path):
+    """They are decoded and not made again, since an encoder's choices may change."""
+    capture, file = tmp_path / "capture", tmp_path / "file"
+    for path, data in zip((capture, file), worked_examples("docs/formats.md"), strict=True):
+        path.write_bytes(data)
+    with pytest.warns(vibzip.VibzipWarning, match="none of these samples is lost"):
+        decoded = vibzip.decode(capture)
+    assert (decoded.samples[:, 0].tolist(), decoded.rate) == ([0.5, -(2.0**-15), -1], 1000)
+
+    with vibzip.open(file) as reader:
+        samples, info = reader.read().samples[:, 0], reader.info
+    original = np.rint(7 + 100 * np.cos(5.5 * np.pi * (np.arange(64) + 0.5) / 64))
+    assert samples[:4] == pytest.approx([107.45, 100.45, 86.94, 67.91], abs=0.005)
+    assert prdn(original, samples) < 5
+    assert (info.damage, info.wire_bytes, info.peak) == (None, 148, (107,))
+    assert info.mean == pytest.approx([original.mean()])
+
+
+def test_the_worked_examples_of_format_1():
+    wire, stored, raw_wire = worked_examples("docs/format1.md")
     levels = np.zeros((1, 64), np.int16)
     levels[0, [0, 2, 10]] = 5, -1, 100
     tokens, _ = rle.pack(levels, np.array([False]))
@@ -59,15 +83,13 @@ def test_the_worked_example_of_the_formats():
     assert packets.seal(body).hex(" ") == wire.hex(" ")
 
     # Another zlib may choose other Huffman codes, so the entry is read and not written.
-    data = container.signature(container.RECORDING_MAGIC) + stored
-    (found,) = container.entries(data)
-    sent = Coded.from_wire(Assembler().feed(body), AEDCST)
-    assert type(sent.head).read(data, found) == sent.head
-    kept = Coded.from_entry(sent.head, data[found.start : found.stop], AEDCST)
-    assert kept.scaling == (1.0, 36, 3e7)
-    assert np.array_equal(kept.levels, levels)
+    (found,) = container.entries(container.signature(container.RECORDING_MAGIC) + stored)
+    *place, content = read_entry(found.content, AEDCST)
+    scaling, code = Scaling.split(content[2:])
+    assert (place, scaling) == ([0, 160, 70], (1.0, 36, 3e7))
+    assert np.array_equal(hybrid.decode(code, 64), levels[0])
 
-    counts, scaling = to_binary_counts(np.array([0.5, -(2.0**-15), -1]))
+    counts, scaling, _ = to_binary_counts(np.array([0.5, -(2.0**-15), -1]))
     (body,) = node.frame([scaling.to_bytes()], raw.pack(counts[:, None]), 160, 3, 239)
     assert packets.seal(body).hex(" ") == raw_wire.hex(" ")
 

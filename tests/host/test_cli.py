@@ -10,7 +10,7 @@ import pytest
 import vibzip
 from vibzip.host.cli import main
 from vibzip.host.container import container
-from vibzip.host.encoding import feeding
+from vibzip.host.encoding import papers
 from vibzip.model.metrics import prdn
 
 
@@ -46,7 +46,8 @@ def test_train_encode_info_decode(run, signal):
 
 def make_bad_files(model):
     Path("empty.npy").touch()
-    np.save("nan.npy", [1.0, np.nan, 2.0])
+    np.save("inf.npy", [1.0, np.inf, 2.0])
+    np.save("nan.npy", [np.nan, np.nan])
     np.save("short.npy", np.arange(100.0))
     np.save("wide.npy", np.ones((100, 17)))
     np.save("huge.npy", [1e200, 0])
@@ -54,15 +55,17 @@ def make_bad_files(model):
     Path("cut-model").write_bytes(Path("m").read_bytes()[:-1])
     Path("stub.vibz").write_bytes(Path("x.vibz").read_bytes()[:20_000])
     whole = Path("x.vibz").read_bytes()
-    Path("cut.vibz").write_bytes(whole[: list(container.entries(whole))[-3].stop])
-    Path("newer.vibz").write_bytes(Path("x.vibz").read_bytes().replace(b"\r\n\1", b"\r\n\2", 1))
+    Path("cut.vibz").write_bytes(whole[: list(container.entries(whole))[-3].extent.stop - 4])
+    Path("newer.vibz").write_bytes(Path("x.vibz").read_bytes().replace(b"\r\n\2", b"\r\n\3", 1))
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("encode empty.npy --rate 1 --model m", "empty"),
-        ("encode nan.npy --rate 1 --model m", "nan at sample 1"),
+        ("encode inf.npy --rate 1 --model m", "inf at sample 1"),
+        ("encode nan.npy --rate 1 --model m", "every sample is NaN"),
+        ("encode x.npy --rate 1 --codec raw", "not whole counts of 24 bits"),
         ("encode huge.npy --rate 1 --model m", "beyond"),
         ("encode wide.npy --rate 1 --model m", "1 to 16"),
         ("encode absent.npy --rate 1 --model m", "absent.npy"),
@@ -71,7 +74,7 @@ def make_bad_files(model):
         ("encode x.npy --rate 1 --model x.npy", "named twice"),
         ("encode x.npy --rate 1 --model nan.npy", "not a vibzip model"),
         ("encode x.npy --rate 1 --model cut-model", "cut or damaged"),
-        ("encode x.npy --rate 1 --model m --packet 63", "64 to 256"),
+        ("encode x.npy --rate 1 --model m --packet 19", "20 to 256"),
         ("encode x.npy --rate 1 --model m --wire good", "named twice"),
         ("encode x.npy --rate 1 --model m --device ./no-such-port", "cannot open"),
         ("encode x.npy --rate 1 --model m --wire nan.npy", "looks like a recording"),
@@ -84,7 +87,8 @@ def make_bad_files(model):
         ("train x.npy --codec cs --block 256 --board icebreaker", "holds 28 measurements"),
         ("train short.npy --codec cs --block 100", "need at least 2000"),
         ("train short.npy", "too little data"),
-        ("train nan.npy", "nan at sample 1"),
+        ("train inf.npy", "inf at sample 1"),
+        ("train nan.npy", "every sample is NaN"),
         ("train x.npy --recipe paper --xi 1", "between 0 and 1"),
         ("decode empty.npy", "empty"),
         ("decode x.npy", "neither a .vibz file nor a capture"),
@@ -136,7 +140,7 @@ def test_an_interrupt_leaves_nothing_behind(run, monkeypatch):
         raise KeyboardInterrupt
 
     before = set(Path().iterdir())
-    monkeypatch.setattr(feeding, "to_counts", interrupt)
+    monkeypatch.setattr(papers, "to_counts", interrupt)
     assert run("encode x.npy --rate 100 --model m -o y.vibz --wire y.wire")[0] == 130
     assert set(Path().iterdir()) == before
 

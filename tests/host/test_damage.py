@@ -88,10 +88,12 @@ def test_nonsense_under_a_good_checksum_is_not_believed(sound, tmp_path):
     found = list(container.entries(data))
     for _ in range(300):
         victim = found[random.choice([0, 1, 2, -1])]
-        content = bytearray(data[victim.start : victim.stop])
+        content = bytearray(victim.content)
         content[random.integers(min(len(content), 400 if victim == found[0] else 40))] ^= 255
         entry = container.entry(victim.kind, bytes(content))
-        (tmp_path / "x").write_bytes(data[: victim.start - 7] + entry + data[victim.stop + 4 :])
+        (tmp_path / "x").write_bytes(
+            data[: victim.extent.start] + entry + data[victim.extent.stop :]
+        )
         try:
             with warnings.catch_warnings(action="ignore"), vibzip.open(tmp_path / "x") as reader:
                 assert sum(map(len, reader.chunks(reader.span()))) == reader.info.samples

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import vibzip
+from vibzip.host.container import container
 from vibzip.model import synthetic
+from vibzip.model.codecs import serialised
 from vibzip.model.metrics import prdn
 
 RATE = synthetic.RATE
@@ -63,10 +65,11 @@ def test_a_constant_comes_back_exactly(round_trip, value):
 
 def test_sizes_are_those_of_the_real_bytes(round_trip, signal, model, tmp_path):
     result, decoded = round_trip(signal, wire=tmp_path / "wire")
-    vibzip.save_model(model, tmp_path / "model")
-    size = {name: (tmp_path / name).stat().st_size for name in ("wire", "a.vibz", "model")}
+    size = {name: (tmp_path / name).stat().st_size for name in ("wire", "a.vibz")}
+    stored_model = next(container.entries((tmp_path / "a.vibz").read_bytes()))
+    assert container.model_in(stored_model) == serialised.to_bytes(model)
     assert result.info.wire_bytes == size["wire"]
-    assert result.info.payload_bytes == size["a.vibz"] - size["model"] + 8
+    assert result.info.payload_bytes == size["a.vibz"] - len(stored_model.extent)
     assert result.info.bits_per_sample == 8 * size["wire"] / signal.size
     expected = vibzip.metrics(signal, decoded, result.info.payload_bytes)
     assert vars(result.paper) == pytest.approx(vars(expected))

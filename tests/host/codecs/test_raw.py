@@ -7,16 +7,16 @@ import pytest
 
 import vibzip
 from vibzip.host.cli import main
-from vibzip.host.container.stored import RawSegment
-from vibzip.model.metrics import prdn
+from vibzip.host.codecs.counts import CountsCodec
 
 RATE = 500
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def noise(length, channels):
-    counts = np.random.default_rng(0).integers(-32768, 32768, (length, channels), np.int16)
-    counts.flat[::7], counts.flat[3::11] = -32768, 32767
+def noise(length, channels, bits=16):
+    full, dtype = 1 << bits - 1, np.int16 if bits == 16 else np.int32
+    counts = np.random.default_rng(0).integers(-full, full, (length, channels), dtype)
+    counts.flat[::7], counts.flat[3::11] = -full, full - 1
     return counts
 
 
@@ -32,31 +32,38 @@ def encode(samples, rate=RATE, **options):
 
 @pytest.mark.parametrize("length", [1, 2, RATE - 1, RATE, RATE + 1, 2 * RATE + 1])
 @pytest.mark.parametrize("channels", [1, 2, 3, 16])
-def test_it_is_lossless(length, channels):
-    counts = noise(length, channels)
-    assert encode(counts).prd == 0
+@pytest.mark.parametrize("bits", [16, 24])
+def test_it_is_lossless(length, channels, bits):
+    counts = noise(length, channels, bits)
+    assert encode(counts, segment=1).prd == 0
     for name in ("x.vibz", "x.wire"):
         assert np.array_equal(vibzip.decode(name).samples, counts)
 
 
-def test_the_longest_segment_and_the_overhead():
-    counts = noise(65_537, 1)
-    assert encode(counts, rate=1e6).bits_per_sample < 16.4
+@pytest.mark.parametrize("bits", [16, 24])
+def test_the_longest_segment_and_the_overhead(bits):
+    """Of every packet's 244 bytes, 7 are not payload."""
+    counts = noise(131_073, 1, bits)
+    info = encode(counts, rate=1e6)
+    assert info.bits_per_sample < 1.001 * bits * 244 / 237
+    assert 8 * info.payload_bytes / len(counts) < 1.003 * bits
+    assert info.clipped == (np.isin(counts, (counts.min(), counts.max())).sum(),)
+    assert info.rms == pytest.approx([counts.std()])
     assert np.array_equal(vibzip.decode("x.wire").samples, counts)
 
 
 @pytest.mark.parametrize(("length", "channels", "packet"), [(1, 1, 244), (501, 16, 64)])
-def test_the_gateware_gives_the_models_bytes(folder, length, channels, packet):
-    def files(**options):
-        encode(noise(length, channels), packet=packet, **options)
-        return [(folder / name).read_bytes() for name in ("x.vibz", "x.wire")]
+def test_the_gateware_is_lossless_too(length, channels, packet):
+    counts = noise(length, channels)
+    encode(counts, packet=packet, device="sim", verify=True)
+    for name in ("x.vibz", "x.wire"):
+        assert np.array_equal(vibzip.decode(name).samples, counts)
 
-    assert files(device="sim", verify=True) == files()
 
-
-def test_a_lost_packet_costs_one_segment(folder):
-    counts = noise(3 * RATE, 2)
-    encode(counts)
+@pytest.mark.parametrize("bits", [16, 24])
+def test_a_lost_packet_costs_the_rest_of_one_segment(folder, bits):
+    counts, kept = noise(3 * RATE, 2, bits), set()
+    encode(counts, segment=1)
     packets = (folder / "x.wire").read_bytes().split(b"\0")
     for lost in range(1, len(packets) - 2):
         (folder / "cut").write_bytes(b"\0".join(packets[:lost] + packets[lost + 1 :]))
@@ -64,22 +71,34 @@ def test_a_lost_packet_costs_one_segment(folder):
             decoded, ((channel, start, stop),) = reader.read().samples, reader.info.gaps
         expected = counts.astype(float)
         expected[start:stop, channel - 1] = np.nan
-        assert stop - start == RATE
+        assert stop == start // RATE * RATE + RATE
+        kept.add(start % RATE)
         np.testing.assert_array_equal(decoded, expected)
         assert reader.info.rms == pytest.approx(np.nanstd(expected, axis=0))
+    assert len(kept) == (len(packets) - 3) // 6
 
 
-def test_rounding_is_reported_with_its_error(signal):
-    original = signal[:3000] * [1, 1e-3] + [0, 9.81]
-    with pytest.warns(vibzip.VibzipWarning, match="not exact in 16 bits.* error is about"):
-        info = encode(original)
-    decoded = vibzip.decode("x.vibz").samples
-    true = [prdn(x, y) for x, y in zip(original.T, decoded.T, strict=True)]
-    assert info.channel_prd == pytest.approx(true, rel=0.05)
-    assert info.rms == pytest.approx(original.std(axis=0), rel=1e-4)
-    assert info.mean == pytest.approx(original.mean(axis=0), abs=1e-5)
-    assert info.peak == pytest.approx(np.abs(original).max(axis=0), abs=1e-4)
-    assert info.clipped == (0, 0)
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda counts: counts + 2**23,
+        lambda counts: counts << 8,
+        lambda counts: (counts / 2**23).astype(np.float32),
+        lambda counts: counts.astype(np.int64) // 300 + 10**12,
+    ],
+    ids=["unsigned", "left-justified", "a WAV file's floats", "a large offset"],
+)
+def test_counts_of_24_bits_are_exact_in_any_guise(convert):
+    values = convert(noise(1000, 2, 24))
+    assert encode(values).prd == 0
+    assert np.array_equal(vibzip.decode("x.vibz").samples, values)
+
+
+@pytest.mark.parametrize("values", [noise(99, 1, 25), 9.81 * noise(99, 1)], ids=["wide", "scaled"])
+def test_other_values_are_refused_and_never_rounded(folder, values):
+    with pytest.raises(vibzip.InputError, match=r"channel 2 are not whole counts of 24 .*--snr"):
+        encode(np.c_[noise(99, 1), values])
+    assert not list(folder.iterdir())
 
 
 @pytest.fixture
@@ -98,7 +117,7 @@ def test_the_command_line(run, name):
     counts = noise(1200, 2)
     values = counts / 32768
     np.save("x.npy", values)
-    run(f"encode x.npy --rate {RATE} --codec raw -o x.vibz --wire x.wire")
+    run(f"encode x.npy --rate {RATE} --codec raw --segment 1 -o x.vibz --wire x.wire")
     run(f"decode {name} -o y.npy")
     assert np.array_equal(np.load("y.npy"), values)
 
@@ -118,12 +137,12 @@ def test_the_command_line(run, name):
 
 
 def test_limited_segments_are_joined_into_spans(run, monkeypatch):
-    encode(noise(5 * RATE, 1))
-    lossless = RawSegment.statistics
+    encode(noise(5 * RATE, 1), segment=1)
+    lossless = CountsCodec.summary
     monkeypatch.setattr(
-        RawSegment,
-        "statistics",
-        lambda self: lossless(self)._replace(limited=self.head.position != 2 * RATE),
+        CountsCodec,
+        "summary",
+        lambda self, each: lossless(self, each)._replace(limited=each.position != 2 * RATE),
     )
     spans = [tuple(span.values()) for span in run("info x.vibz --json")["limited"]]
     assert spans == [(1, 0, 2 * RATE), (1, 3 * RATE, 5 * RATE)]

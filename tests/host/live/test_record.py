@@ -7,6 +7,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,11 +18,13 @@ from vibzip.host.live.recording import record
 from vibzip.model.format1 import generic
 from vibzip.model.sensors.reports import Fault
 from vibzip.model.stream.commands import Opcode
+from vibzip.model.tuned.stand_in import for_gateware
 
 from .fake_node import UNIT, FakeNode, Stream, station
 
 pytestmark = pytest.mark.filterwarnings("ignore::vibzip.VibzipWarning")
 SECOND = 3200
+GOLDEN = Path(__file__).parents[2] / "golden" / "format1"
 
 
 @pytest.fixture(autouse=True)
@@ -92,9 +95,13 @@ def test_the_live_line(tmp_path, path, capsys, monkeypatch):
         assert reader.info.sensor.faults[0].utc
 
 
-def test_a_trained_model_is_stored_if_given_and_else_asked_for(tmp_path, path):
-    model = vibzip.train(Stream().counts(0), rate=3200, block=64, codec="mdct")
-    with FakeNode(tmp_path, Stream(station(model)), hears=False) as node:
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_trained_model_is_stored_if_given_and_else_asked_for(tmp_path, path, version):
+    if version == 1:
+        model = vibzip.load_model(GOLDEN / "mdct-trained.vibm")
+    else:
+        model = vibzip.train(Stream().counts(0), rate=3200, block=64, prd=17)
+    with FakeNode(tmp_path, Stream(station(for_gateware(model))), hears=False) as node:
         with pytest.warns(vibzip.VibzipWarning, match="decoding it needs"):
             record(node.port, path, duration=1)
         record(node.port, tmp_path / "b", duration=1, model=model)
@@ -104,6 +111,17 @@ def test_a_trained_model_is_stored_if_given_and_else_asked_for(tmp_path, path):
         vibzip.decode(path)
     assert vibzip.decode(path, model=model).samples.std() > 0.5
     assert vibzip.decode(tmp_path / "b").samples.std() > 0.5
+
+
+def test_a_node_that_was_flashed_with_format_1_is_recorded_as_it_was(tmp_path, path):
+    """Its bytes are those that the release sent, and not today's model of them."""
+    with FakeNode(tmp_path, hears=False) as node:
+        node.play([*[b"\0"] * 60, (GOLDEN / "sensor.wire").read_bytes()])
+        record(node.port, path, duration=1.5)
+    recorded, released = vibzip.decode(path), vibzip.decode(GOLDEN / "sensor.vibz")
+    np.testing.assert_array_equal(recorded.samples, released.samples)
+    assert (recorded.rate, recorded.units) == (released.rate, released.units)
+    assert not node.commands
 
 
 @pytest.mark.parametrize("state", ["idle", "unloaded", "raw"])

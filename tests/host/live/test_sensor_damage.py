@@ -102,7 +102,7 @@ def test_wrong_fields_under_a_files_checksums(sound, tmp_path, monkeypatch, long
     with capped_memory():
         for _ in range(150):
             victim = found[random.integers(len(found))]
-            entry = container.entry(victim.kind, garble(data[victim.start : victim.stop], random))
+            entry = container.entry(victim.kind, garble(victim.content, random))
             (tmp_path / "x").write_bytes(
                 data[: victim.extent.start] + entry + data[victim.extent.stop :]
             )
@@ -114,7 +114,7 @@ def test_wrong_fields_under_a_streams_checksums(sound, tmp_path):
     random, results = np.random.default_rng(1), []
     heard = list(filter(None, map(old_wire.Assembler().feed, Splitter().feed(sound[0]))))
 
-    def wire(kind, channel, position, length, content):
+    def wire(kind, channel, position, length, content, _tag):
         closed = content + old_wire.trailer(content, position, length)
         return b"".join(map(seal, old_wire.slices(kind, channel, closed, 239)))
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from itertools import islice
 
 import numpy as np
@@ -103,7 +104,8 @@ def test_bursts_train_a_model(put):
     bursts = read_bursts(path)
     assert len(bursts) == 12
     assert np.array_equal(bursts[5].samples, truth(stream, [5])[:1024])
-    assert "mdct 512" in vibzip.train(path, codec="mdct").reason
+    tried = re.findall(r"(\d+) \d+\.\d", vibzip.train(path, codec="mdct").reason)
+    assert tried == ["64", "128", "256", "512"], "a burst must hold two blocks"
 
 
 @pytest.fixture
@@ -122,7 +124,9 @@ def long_file(put, monkeypatch):
 def test_a_long_file_is_opened_by_its_digests_and_sliced(put, long_file, monkeypatch):
     (data, info, whole), checked = long_file, io.BytesIO()
     crc32 = container.zlib.crc32
-    monkeypatch.setattr(container.zlib, "crc32", lambda data: (checked.write(data), crc32(data))[1])
+    monkeypatch.setattr(
+        container.zlib, "crc32", lambda data, *seed: (checked.write(data), crc32(data, *seed))[1]
+    )
     with vibzip.open(put(data)) as reader:
         assert reader.info.unchecked_bytes > 0.9 * len(data)
         assert (reader.info.gaps, reader.info.sensor) == (info.gaps, info.sensor)
@@ -139,7 +143,10 @@ def test_a_long_file_is_opened_by_its_digests_and_sliced(put, long_file, monkeyp
 def test_damage_in_a_long_file_is_listed_once_it_is_read(put, long_file):
     (data, _, whole), random = long_file, np.random.default_rng(0)
     digests = [found for found in container.entries(data) if found.kind == Entry.DIGEST]
-    places = [*random.integers(200, len(data), 12), *(each.start for each in islice(digests, 4))]
+    places = [
+        *random.integers(200, len(data), 12),
+        *(each.extent[7] for each in islice(digests, 4)),
+    ]
     for place in places:
         for patch, size in (b"?", 1), (b"", 9000), (b"?" * 9000, 0):
             with vibzip.open(put(data[:place] + patch + data[place + size :])) as reader:
