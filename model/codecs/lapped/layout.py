@@ -9,6 +9,7 @@ import numpy as np
 from vibzip.model.codecs.interface import Quality
 from vibzip.model.codecs.raw import QUALITY_SHIFT
 from vibzip.model.errors import InputError
+from vibzip.model.stream.segments import LONGEST_SEGMENT
 from vibzip.model.stream.statistics import Statistics
 
 BLOCKS = 64, 128, 256, 512, 1024, 2048, 4096, 8192
@@ -97,7 +98,7 @@ def trailer(overlap: int, statistics: Statistics, log_error: int) -> bytes:
 def overlaps(packed: bytes) -> tuple[int, int]:
     """The samples that a segment shares with the one before, and with the one after."""
     header = Header.read(packed)
-    if len(packed) < HEADER_BYTES + TRAILER_BYTES:
+    if len(packed) < HEADER_BYTES + TRAILER_BYTES or packed[-TRAILER_BYTES:][:2] != b"\0\0":
         raise InputError(MALFORMED)
     return header.overlap, _overlap(packed[FRAME_LENGTH_BYTES - TRAILER_BYTES] & 15, header.block)
 
@@ -128,6 +129,8 @@ def salvage(packed: bytes) -> tuple[bytes, int]:
         if not first < stop <= len(packed) or packed[first] & CLOSES:
             break
         place, length = stop, length + (block << packed[first] % CLOSES)
+        if length > LONGEST_SEGMENT:
+            raise InputError(MALFORMED)
     ending = _TRAILER.pack(0, _log2(block) | _SALVAGED, b"", 0, b"", b"", b"", 0)
     return packed[:place] + ending, length
 

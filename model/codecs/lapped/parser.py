@@ -1,5 +1,6 @@
 """From a lapped segment's bytes to its coefficients. Only the last product is in floating point."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -44,10 +45,10 @@ def parse(packed: bytes, length: int, model: Lapped) -> Parsed:
     if not rows or (layout.overlaps(packed)[1] and rows * block != length):
         raise InputError(layout.MALFORMED)
     blocks = parsed.coefficients[:rows]
-    if (
-        not _energy(blocks.ravel())
-        < blocks.size * (_SINGLE_RANGE * 2 ** (finest / STEP_OCTAVE)) ** 2
-    ):
+    # Coefficients whose energy is finite stay so under any exponent, and through either transform.
+    if (energy := _energy(blocks.ravel())) == math.inf:
+        raise InputError(layout.MALFORMED)
+    if energy >= blocks.size * (_SINGLE_RANGE * 2 ** (finest / STEP_OCTAVE)) ** 2:
         blocks = blocks.astype(np.float64)
     return Parsed(blocks, parsed.offsets[:rows], parsed.exponents[:rows])
 

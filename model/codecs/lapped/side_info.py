@@ -83,6 +83,8 @@ def get_list(data: np.ndarray, place: int, values: np.ndarray, differences: bool
             code, place = get_unsigned(data, place)
             values[index] = (code + 2 >> 1) * (-1 if code & 1 else 1)
             index += 1
+    if index > len(values):
+        return 8 * len(data)  # a place that no frame can hold
     for index in range(1, len(values) * differences):
         values[index] += values[index - 1]
     return place
