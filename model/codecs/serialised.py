@@ -3,6 +3,8 @@
 import hashlib
 import json
 import math
+import re
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,9 +28,15 @@ _CLASSES: dict[str, type[Model]] = {
 """By the name that a file gives each. One codec may have several."""
 BUILT_IN: dict[str, Model] = {"mdct": lapped.Mdct(), "aedcst": lapped.Aedcst(), "raw": Raw()}
 """The model of each codec that needs no training."""
+_ORIGINALS: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
+"""The bytes that each model was read from. Streams name it by those, and another release might
+write the same model differently."""
+_NUMBER_TYPE = re.compile(r"[<|][iuf][1248]")
 
 
 def to_bytes(model: Model) -> bytes:
+    if model in _ORIGINALS:
+        return _ORIGINALS[model]
     values = model.values()
     arrays = {
         name: value.astype(value.dtype.newbyteorder("<"))
@@ -52,15 +60,20 @@ def from_bytes(content: bytes) -> Model:
             raise InputError("the model is of a codec that this vibzip does not know; upgrade it")
         values, offset = dict(header["scalars"]), 0
         for name, dtype, shape in header["arrays"]:
+            # numpy would parse any text as a type, and a product would repeat a text or a list.
+            if not (_NUMBER_TYPE.fullmatch(dtype) and all(type(side) is int for side in shape)):
+                raise ValueError
             values[name] = (
                 np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape).copy()
             )
             offset += values[name].nbytes
-        return _CLASSES[header["codec"]](**values)
+        model = _CLASSES[header["codec"]](**values)
     except InputError:
         raise
-    except (ValueError, TypeError, KeyError, AttributeError, IndexError, OverflowError):
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise InputError("the model is malformed; train it again") from None
+    _ORIGINALS[model] = content
+    return model
 
 
 def fingerprint(content: bytes) -> bytes:
