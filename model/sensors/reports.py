@@ -4,7 +4,6 @@ Such a record is a `Description` of length 0, since the stream has no end, and t
 """
 
 import enum
-import math
 import struct
 from typing import NamedTuple
 
@@ -15,6 +14,8 @@ _FORMAT = struct.Struct("<BBBdIIHB")
 REPORT_BYTES = _FORMAT.size
 FIXED_BYTES = REPORT_BYTES - struct.calcsize("<IHB")
 """Those before `ticks`, which the bitstream fixes."""
+_MOST_G_PER_COUNT = 1 << 20
+"""Beyond any sensor, and small enough that samples and their energies stay finite at any gain."""
 
 
 class Fault(enum.IntEnum):
@@ -63,6 +64,6 @@ class Report(NamedTuple):
             report = cls._make([*fields, Fault(fault)])
         except (struct.error, ValueError):
             raise InputError("the node's report is malformed, or from a later vibzip") from None
-        if not (0 < report.g_per_count < math.inf and report.clock_hz):
+        if not (0 < report.g_per_count <= _MOST_G_PER_COUNT and report.clock_hz):
             raise InputError("the node's report is malformed")
         return report
