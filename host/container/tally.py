@@ -122,7 +122,9 @@ def extend(runs: list[Run], run: Run) -> None:
     """Add segments that come after all those so far."""
     if runs and run.start < runs[-1].stop:
         raise InputError(MIXED)
-    if runs and (runs[-1].stop, runs[-1].lag) == (run.start, run.lead):
+    meets = runs and (runs[-1].stop, runs[-1].lag) == (run.start, run.lead)
+    # A run may be shorter than its first overlap, whose loss must not reach into the next.
+    if meets and runs[-1].decodable.start <= run.start:
         runs[-1] = Run(runs[-1].start, run.stop, runs[-1].lead, run.lag)
     else:
         runs.append(run)
