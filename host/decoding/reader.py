@@ -115,7 +115,8 @@ class Reader:
         fault = f"{self._path} is {info.damage or 'incomplete'}"
         if not (present := len(span) * info.channels - missing):
             raise InputError(f"{fault}, and none of these samples is left in it")
-        if missing > MOST_MISSING + _MISSING_PER_PRESENT * present:
+        # Silence takes next to no bytes, so it vouches for no more samples than it has bits.
+        if missing > MOST_MISSING + _MISSING_PER_PRESENT * min(present, 8 * info.payload_bytes):
             raise InputError(f"{fault} and lacks {missing} samples; use --start and --end")
         if missing:
             loss = f"{missing} samples are missing and decode as NaN; vibzip info lists the gaps"
