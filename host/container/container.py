@@ -20,6 +20,9 @@ LARGEST_ENTRY = 1 << 20
 
 PART_BYTES = 1 << 13
 """A longer segment is stored in parts, so that a cut or damage costs only what follows it."""
+_SEARCH_EFFORT = 64
+"""Bytes that may be checked in vain for each one passed, which is far more than damage causes.
+Without a limit, false markers could cost a whole entry's CRC every few bytes."""
 _CONTINUES = 0x80
 _MARKER = b"\xb5\x7a"
 _HEAD = struct.Struct("<2sBI")
@@ -122,10 +125,14 @@ def _entry_at(data: Buffer, start: int, limit: int) -> Found | None:
 def entries(data: Buffer, within: range | None = None) -> Iterator[Found]:
     """Every sound entry. After damage, the search goes on from the next marker."""
     within = range(SIGNATURE_BYTES, len(data)) if within is None else within
-    place = within.start
+    place, wasted = within.start, 0
     while (place := data.find(_MARKER, place, within.stop)) >= 0:
-        if found := _entry_at(data, place, within.stop):
+        allowed = _SEARCH_EFFORT * (place - within.start + LARGEST_ENTRY) - wasted
+        if found := _entry_at(data, place, min(within.stop, place + allowed)):
             yield found
+        else:
+            size = int.from_bytes(data[place + len(_MARKER) + 1 : place + _HEAD.size], "little")
+            wasted += size if size <= min(allowed, LARGEST_ENTRY) else 0
         place = found.extent.stop if found else place + 1
 
 
