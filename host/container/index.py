@@ -1,5 +1,6 @@
 """Takes stock of a .vibz file: its model, where its segments are, and what is missing."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
@@ -102,6 +103,7 @@ def info_of(record: bytes, total: Tally, end: End | None, size: int) -> Info:
     """Of a sound file that has `size` bytes beside its model."""
     description, report, _ = read_record(record)
     samples = description.length or total.extent.stop
+    prds = tuple(prd if math.isfinite(prd) else None for prd in end.prd) if end else ()
     info = Info(
         samples=samples,
         channels=len(description.names),
@@ -112,8 +114,8 @@ def info_of(record: bytes, total: Tally, end: End | None, size: int) -> Info:
         model=description.model.hex(),
         wire_bytes=end.wire_bytes if end else None,
         payload_bytes=size,
-        prd=end.prd[0] if end and end.prd else None,
-        channel_prd=end.prd[1:] if end else (),
+        prd=prds[0] if prds else None,
+        channel_prd=prds[1:],
         saturated_blocks=total.saturated,
         gaps=total.gaps(samples),
         damage=None,
