@@ -19,6 +19,7 @@ import numpy as np
 from scipy.fft import dct
 
 PAGE = Path(__file__).parents[2] / "docs" / "formats.md"
+SIGNATURE = b"\x89VIBZ\r\n\x02"
 AEDCST = 5
 P = np.array([round(256 * 2 ** (j / 16)) for j in range(16)])
 
@@ -160,9 +161,13 @@ def first_history(prior: np.ndarray, n: int) -> np.ndarray:
     return np.repeat(h, n // len(h))
 
 
-def frames(chunks: list[bytes], n: int, trellis: bool, history: np.ndarray):
+def band_starts(n: int) -> list[int]:
+    return sorted({*(2**j for j in range(n.bit_length() - 6)), *range(0, n, n // 32)})
+
+
+def frames(chunks: list[bytes], n: int, trellis: bool, history: np.ndarray, values=values):
     """Each frame as (its coefficients by block, c, x)."""
-    starts = sorted({0, *(2**j for j in range(n.bit_length() - 6)), *range(0, n, n // 32)})
+    starts = band_starts(n)
     band = np.searchsorted(starts, np.arange(n), "right") - 1
     c = x = global_step = factors = 0
     last_steps = None
@@ -271,12 +276,16 @@ def decode(data: bytes, model_file: bytes | None = None) -> np.ndarray:
     """A file's or a capture's samples, of the shape (samples, channels), with NaN for gaps."""
     model = next(entries(model_file))[1] if model_file else None
     record, segments = None, []
-    if data.startswith(b"\x89VIBZ\r\n\x02"):
+    if data.startswith(SIGNATURE):
         for kind, content, whole in entries(data):
             if kind == 9 and whole:
                 model = zlib.decompress(content)
             elif kind == 2 and whole:
                 record = content
+            elif kind == 4 and whole:
+                record = record or content[9 + 4 * content[8] :]
+            elif kind == 5 and whole:
+                record = record or content[24:]
             elif kind == 7:
                 length = number(content[11:14]) if whole else None
                 segments.append((content[0], content[1:11], content[14:], length))
@@ -289,20 +298,25 @@ def decode(data: bytes, model_file: bytes | None = None) -> np.ndarray:
             elif kind == 0:
                 segments.append((channel, joined[:10], joined[10:-2], None))
 
-    codec, tag, total, fields, channels = record[2], record[5:9], record[17:23], record[23:], 0
+    codec, tag, total, fields = record[2], record[5:9], number(record[17:23]), record[23:]
+    channels, unit = 0, 1.0
     while fields:
         kind, field, fields = fields[0], fields[2 : 2 + fields[1]], fields[2 + fields[1] :]
         channels += kind == 1
         assert kind != 3 or field == hashlib.sha256(model).digest()[:8]
+        if kind == 4:
+            (unit,) = struct.unpack("<d", field[3:11])
     arrays = model_arrays(model) if model else {}
 
-    samples = np.full((number(total) + 8192, channels), np.nan)
-    latest = {}
+    origin = 0 if total or data.startswith(SIGNATURE) else number(segments[0][1][:6])
+    last = max((number(place[:6]) - origin for _, place, _, _ in segments), default=0)
+    samples = np.full((max(total, last + 131_072 + 8192), channels), np.nan)
+    latest, reached = {}, 0
     for channel, place, content, length in segments:
-        if place[6:] != tag:
+        assert len(place) < 10 or place[6:] == tag
+        if (start := number(place[:6]) - origin) < 0:
             continue
-        start = at = number(place[:6])
-        out = samples[:, channel]
+        at, out = start, samples[:, channel]
         for block in blocks_of(content, length, codec, arrays):
             plain = np.arange(block.before // 2, len(block.u) - block.after // 2)
             out[at + plain] = block.u[plain] + block.c
@@ -312,5 +326,7 @@ def decode(data: bytes, model_file: bytes | None = None) -> np.ndarray:
             at += len(block.u)
             latest[channel] = at, block
         if length is not None:
-            out[start + length : at] = np.nan
-    return samples[: number(total)]
+            out[start + length : at], at = np.nan, start + length
+        if at > start:
+            reached = max(reached, at)
+    return samples[: total or reached] * unit
