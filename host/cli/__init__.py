@@ -15,7 +15,7 @@ from vibzip.host.cli import grammar
 from vibzip.host.cli.result import Result
 from vibzip.model.errors import VibzipError, VibzipWarning
 
-_COMPILING = "Compiling the integer model; this happens once and takes about half a minute"
+_COMPILING = "Compiling the codec; this happens at its first use, and takes up to half a minute"
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 

@@ -88,7 +88,7 @@ def encode(arguments: Namespace) -> Result:
     if verified := arguments.verify and arguments.device not in (None, "model"):
         text += f"\nverified  {arguments.device} gave exactly the golden model's bytes"
     elif arguments.verify:
-        text += "\nverified  nothing: this was the golden model itself; add --device sim or a port"
+        text += "\nverified  nothing: --verify checks the gateware; add --device sim or a port"
     return Result({**facts, "verified": verified}, text)
 
 

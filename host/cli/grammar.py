@@ -116,9 +116,10 @@ def _on_files(verb: _Verb) -> None:
     command.add_argument(
         "--device",
         metavar="model|sim|PORT",
-        help="the integer model (default), the compiled gateware, or a port or pyserial URL",
+        help="the integer model (default); or, in format 1, the compiled gateware, "
+        "a port or a pyserial URL",
     )
-    command.add_argument("--verify", action="store_true", help="check it against the model")
+    command.add_argument("--verify", action="store_true", help="check the gateware's bytes")
     command.add_argument("--wire", type=Path, metavar="CAPTURE", help="also save the node's bytes")
     _share(command, "--baud")
 

@@ -21,8 +21,8 @@ _CURES = {
     "the default quality is made to keep these measures.",
     Quality.TRAINED: "This codec's quality is fixed by its training. Encode again with "
     "--codec mdct, which is made to keep these measures.",
-    Quality.DEFAULT: "This file was not checked, or not all of it. Encode again without --board "
-    "or --device, or with an --snr of 20 or more.",
+    Quality.DEFAULT: "This file was not checked, or not all of it. Encode the original again "
+    "with no --board or --device, or else with an --snr of 20 or more.",
     Quality.SNR: "Encode again with a higher --snr.",
     Quality.RAW: "The signal needs more bits than raw was given. Keep the original.",
     Quality.UNKNOWN: "Encode again with no quality option.",
