@@ -1,6 +1,9 @@
-"""Whether the default quality keeps the diagnosis, and whether `--prd` holds under drift."""
+"""Whether the default quality keeps the diagnosis, at how many bits, and whether `--prd` holds."""
 
-from collections.abc import Iterator, Sequence
+import argparse
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from statistics import geometric_mean
 from typing import Any, NamedTuple
 
@@ -8,18 +11,39 @@ import numpy as np
 from scipy import signal
 
 import vibzip
+from bench import planted, signals
 from bench.output import print_table
-from bench.recordings import DATA, THE_TEN, Source, split
+from bench.recordings import DATA, THE_TEN, require_data, split
 from bench.round_trip import round_trip
-from vibzip.host.diagnosis.checks import Check, compare, envelope, planted_tones, spectrum
+from bench.signals import HAND_HELD_RATE, IMS_RATE, Signal
+from vibzip.host.diagnosis import spectra
+from vibzip.host.diagnosis.checks import Check, compare
+from vibzip.model.codecs.interface import FULL_SCOPE, Scope
+from vibzip.model.codecs.serialised import BUILT_IN
 
-CODECS = {"`mdct`, no model": None, "`mdct`, trained": "mdct", "`aedcst`": "aedcst"}
-"""The codec to train, if any."""
-VARIANTS = ((0, 0.0, 1.0), (137, 1.0, 0.37), (611, -3.0, 1.6), (1499, 10.0, 830.0))
-"""Samples skipped, offset in standard deviations, and gain: one run can pass by luck."""
+IMS_TRAINING, IMS_FAULT_HZ, IMS_LINE_DB = 10, 236, 10
+HAND_HELD_PRD = 17
+SNR, COHERENT = 20, 0.9
 
-IMS_RATE, IMS_TRAINING, IMS_FAULT_HZ, IMS_LINE_DB = 20_480, 10, 236, 10
-HAND_HELD_RATE, HAND_HELD_PRD = 26_667, 17
+
+class Setting(NamedTuple):
+    options: dict[str, Any]
+    """For `encode`."""
+    scope: Scope = FULL_SCOPE
+    trained: bool = False
+
+    def prepared(self, *training: np.ndarray, **more: Any) -> dict[str, Any]:
+        """`encode`'s options. `more` go to `train`."""
+        return {"model": vibzip.train(*training, **more)} if self.trained else self.options
+
+
+SETTINGS = {
+    "Default": Setting({}),
+    "Trained": Setting({}, trained=True),
+    "UP5K node": Setting({"board": "icebreaker"}, Scope(depth_db=60)),
+    "ECP5 node": Setting({"board": "ulx3s-25f"}),
+    "`aedcst`": Setting({"codec": "aedcst"}, BUILT_IN["aedcst"].scope),
+}
 
 
 class Trial(NamedTuple):
@@ -28,28 +52,27 @@ class Trial(NamedTuple):
     checks: list[Check]
 
 
-def prepare(codec: str | None, *training: np.ndarray, **options: Any) -> dict[str, Any]:
-    """`encode`'s options for one of `CODECS`. `options` go to `train`."""
-    if codec is None:
-        return {"codec": "mdct"}
-    return {"model": vibzip.train(*training, codec=codec, **options)}
+def trials(source: Signal, options: dict[str, Any], scope: Scope, plant: bool) -> Iterator[Trial]:
+    def through(samples: np.ndarray) -> np.ndarray:
+        return round_trip(samples, source.rate, **options)[1]
 
-
-def trials(source: Source, codec: str | None) -> Iterator[Trial]:
-    training, test = source.split()
-    options = prepare(codec, training, rate=source.rate)
-    for skip, offset, gain in VARIANTS:
-        samples = gain * (test[skip:] + offset * test.std())
+    for samples in source.variants():
         bits, decoded = round_trip(samples, source.rate, **options)
-        tones = planted_tones(
-            samples, source.rate, lambda x: round_trip(x, source.rate, **options)[1]
-        )
-        yield Trial(source.name, bits, [*compare(samples, decoded, source.rate), tones])
+        checks = compare(samples, decoded, source.rate, scope)
+        if plant:
+            checks += [
+                each(samples, source.rate, through) for each in (planted.tones, planted.faults)
+            ]
+        yield Trial(source.name, bits, checks)
 
 
 def score(group: Sequence[Trial]) -> str:
-    passed = sum(all(check.passed for check in trial.checks) for trial in group)
-    return f"{geometric_mean(trial.bits for trial in group):.2f} ({passed} of {len(group)})"
+    """The bits, and how many trials failed if any did."""
+    if not group:
+        return ""
+    failed = sum(not all(check.passed for check in trial.checks) for trial in group)
+    bits = f"{geometric_mean(trial.bits for trial in group):.2f}"
+    return f"{bits} ({failed} of {len(group)} fail)" if failed else bits
 
 
 def rates(results: Sequence[Sequence[Trial]]) -> Iterator[list[str]]:
@@ -60,25 +83,94 @@ def rates(results: Sequence[Sequence[Trial]]) -> Iterator[list[str]]:
 
 def deviations(results: Sequence[Sequence[Trial]]) -> Iterator[list[str]]:
     def worst(group: Sequence[Trial], name: str) -> str:
-        found = [(c, trial.source) for trial in group for c in trial.checks if c.name == name]
-        check, source = max(found, key=lambda entry: abs(entry[0].deviation))
-        failed = sum(not each.passed for each, _ in found)
-        text = f"{check.deviation:+.2f}"
-        return f"**{text}** ({source}; {failed} failed)" if failed else text
+        shares = [check.share for trial in group for check in trial.checks if check.name == name]
+        return f"{max(shares):.2f}" if shares else ""
 
-    for name, check in {c.name: c for trial in results[0] for c in trial.checks}.items():
-        yield [name, f"{check.limit:g} {check.unit}", *(worst(group, name) for group in results)]
+    for name in dict.fromkeys(check.name for trial in results[0] for check in trial.checks):
+        yield [name, *(worst(group, name) for group in results)]
+
+
+def the_ten() -> None:
+    results: list[list[Trial]] = [[] for _ in SETTINGS]
+    for source in THE_TEN:
+        training, test = source.split()
+        for group, setting in zip(results, SETTINGS.values(), strict=True):
+            options = setting.prepared(training, rate=source.rate)
+            group += trials(Signal(source.name, test, source.rate), options, setting.scope, True)
+    print("\nThe ten, in bits a sample:")
+    print_table(["Recording", *SETTINGS], rates(results))
+    print("\nThe largest share of its limit that each check used:")
+    print_table(["Check", *SETTINGS], deviations(results))
+
+
+def _untrained(sources: Iterable[Signal]) -> dict[str, list[Trial]]:
+    """A node is held only to running machines."""
+    results: dict[str, list[Trial]] = {name: [] for name in ("Default", "UP5K node", "ECP5 node")}
+    for source in sources:
+        for name, group in results.items():
+            options, scope, _ = SETTINGS[name]
+            if source.running or "board" not in options:
+                group += trials(source, options, scope, False)
+    return results
+
+
+def hard() -> None:
+    results = _untrained([*signals.long_real(), *signals.made()])
+    print("\nThe long hard signals, in bits a sample:")
+    print_table(["Signal", *results], rates(list(results.values())))
+
+
+def snapshots() -> None:
+    def rows(path: Path) -> Iterator[list[object]]:
+        for folder in "femto", "ims":
+            bits, channels = [], []
+            for number, recording in enumerate(signals.snapshots(folder)):
+                assert recording.rate
+                vibzip.encode(recording, path)
+                bits.append(8 * path.stat().st_size / recording.samples.size)
+                channels += [Signal(str(number), x, recording.rate) for x in recording.samples.T]
+            scores = map(score, _untrained(channels).values())
+            yield [f"{folder}/", len(channels), f"{geometric_mean(bits):.2f}", *scores]
+        every = list(signals.formats())
+        yield ["formats/", len(every), "", *map(score, _untrained(every).values())]
+
+    print("\nShort recordings, in bits a sample:")
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["Folder", "Channels", "On disk", "Default", "UP5K node", "ECP5 node"]
+        print_table(header, rows(Path(folder) / "x.vibz"))
+
+
+def transfer_function() -> None:
+    pair, rate = vibzip.read(DATA / "cwru/105.mat", channels=["DE", "FE"]).samples, 12_000
+
+    def measures(both: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+        first, cross = (signal.csd(both[:, 0], x, nperseg=points)[1] for x in both.T)
+        return signal.coherence(*both.T, nperseg=points)[1], 20 * np.log10(np.abs(cross / first))
+
+    def rows() -> Iterator[list[str]]:
+        for title, options in ("Default", {}), (f"`--snr {SNR}`", {"snr": SNR}):
+            bits, decoded = round_trip(pair, rate, **options)
+            changes = np.zeros(2)
+            for points in 1024, 4096:
+                before, after = (np.array(measures(x, points)) for x in (pair, decoded))
+                changes = np.maximum(
+                    changes, np.abs(after - before)[:, before[0] > COHERENT].max(1)
+                )
+            yield [title, f"{bits:.2f}", f"{changes[0]:.3f}", f"{changes[1]:.2f}"]
+
+    print(f"\nCWRU 105's DE and FE, the worst change where their coherence exceeds {COHERENT}:")
+    print_table(["Quality", "Bits", "Coherence", "Transfer function, dB"], rows())
 
 
 def fault_line(samples: np.ndarray) -> float:
     """How far the outer race's line stands over the median from 5 to 500 Hz, in dB."""
-    fractions, power = spectrum(envelope(samples, (0.2, 0.4)))
+    fractions, power = spectra.spectrum(spectra.envelopes(samples, ((0.2, 0.4),))[0])
     hertz = fractions * IMS_RATE
     line = power[np.abs(hertz - IMS_FAULT_HZ) <= hertz[1]].max()
     return float(10 * np.log10(line / np.median(power[(hertz >= 5) & (hertz <= 500)])))
 
 
-def run_to_failure() -> Iterator[list[str]]:
+def _onsets() -> Iterator[list[str]]:
     """The models know only the healthy bearing."""
     paths = sorted((DATA / "ims").glob("*.mat"))
     snapshots = [vibzip.read(path, channels=["x"]).samples[:, 0] for path in paths]
@@ -92,12 +184,18 @@ def run_to_failure() -> Iterator[list[str]]:
         return [paths[IMS_TRAINING + shown[0]].stem, f"{lines[shown[0]]:.1f}", str(len(shown))]
 
     yield ["Original", *onset(before), "", ""]
-    for title, codec in CODECS.items():
-        options = prepare(codec, *training, rate=IMS_RATE)
+    for title, setting in SETTINGS.items():
+        options = setting.prepared(*training, rate=IMS_RATE)
         results = [round_trip(samples, IMS_RATE, **options) for samples in test]
         after = np.array([fault_line(decoded) for _, decoded in results])
         bits = geometric_mean(bits for bits, _ in results)
         yield [title, *onset(after), f"{max(after - before, key=abs):+.2f}", f"{bits:.2f}"]
+
+
+def run_to_failure() -> None:
+    print(f"\nThe IMS bearing's {IMS_FAULT_HZ} Hz envelope line, {IMS_LINE_DB} dB over the median:")
+    header = ["Signal", "First shows", "At, dB", "Snapshots with it", "Worst change, dB", "Bits"]
+    print_table(header, _onsets())
 
 
 def worst_second(original: np.ndarray, decoded: np.ndarray, rate: int) -> np.ndarray:
@@ -113,31 +211,38 @@ def worst_second(original: np.ndarray, decoded: np.ndarray, rate: int) -> np.nda
     return 100 * np.sqrt(energy(original - decoded) / energy(original)).max(axis=0)
 
 
-def hand_held() -> Iterator[list[str]]:
+def hand_held() -> None:
     """Nearly all of its energy is moving gravity, which must not hide the vibration's error."""
     training, samples = split(np.load(DATA / "iis3dwb/hand_held.npy").astype(np.float64))
-    settings: dict[str, Any] = {"rate": HAND_HELD_RATE, "prd": HAND_HELD_PRD}
-    for title, codec in CODECS.items():
-        options = prepare(codec, training, **settings)
-        bits, decoded = round_trip(samples, **settings, **options)
-        worst = worst_second(samples, decoded, HAND_HELD_RATE)
-        yield [title, *(f"{prd:.1f}" for prd in worst), f"{bits:.2f}"]
+    asked: dict[str, Any] = {"rate": HAND_HELD_RATE, "prd": HAND_HELD_PRD}
+
+    def rows() -> Iterator[list[str]]:
+        for title, setting in SETTINGS.items():
+            bits, decoded = round_trip(samples, **asked, **setting.prepared(training, **asked))
+            worst = worst_second(samples, decoded, HAND_HELD_RATE)
+            yield [title, *(f"{prd:.1f}" for prd in worst), f"{bits:.2f}"]
+
+    print(f"\nA hand-held IIS3DWB at PRD {HAND_HELD_PRD}, the worst second's PRD above 10 Hz:")
+    print_table(["Codec", "x", "y", "z", "Bits"], rows())
+
+
+TABLES = {
+    "ten": the_ten,
+    "hard": hard,
+    "snapshots": snapshots,
+    "snr": transfer_function,
+    "onset": run_to_failure,
+    "hand-held": hand_held,
+}
 
 
 def main() -> None:
-    results = [
-        [trial for source in THE_TEN for trial in trials(source, codec)]
-        for codec in CODECS.values()
-    ]
-    print("Bits a sample at the default quality (and trials that passed every check):")
-    print_table(["Recording", *CODECS], rates(results))
-    print("\nThe worst deviation in any trial:")
-    print_table(["Measure", "Limit", *CODECS], deviations(results))
-    print(f"\nThe IMS bearing's {IMS_FAULT_HZ} Hz envelope line, {IMS_LINE_DB} dB over the median:")
-    header = ["Signal", "First shows", "At, dB", "Snapshots with it", "Worst change, dB", "Bits"]
-    print_table(header, run_to_failure())
-    print(f"\nA hand-held IIS3DWB at PRD {HAND_HELD_PRD}, the worst second's PRD above 10 Hz:")
-    print_table(["Codec", "x", "y", "z", "Bits"], hand_held())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=TABLES, action="append", help="a table; repeatable")
+    names = parser.parse_args().only or TABLES
+    require_data()
+    for name in names:
+        TABLES[name]()
 
 
 if __name__ == "__main__":

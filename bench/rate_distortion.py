@@ -25,10 +25,10 @@ XIS = (0.1, 0.4, 0.7)
 MEASUREMENTS = (3, 5, 8, 12, 16, 20, 24, 28, 31)
 PLOT = PLOTS / "rate-distortion.png"
 
-# Okabe and Ito's colours for ours, and greys for the peers. The picked codec may coincide with
-# another of ours, so it is drawn wide and underneath.
+# Okabe and Ito's colours for ours, and greys for the peers. The two curves of mdct nearly coincide,
+# so one is drawn wide and underneath.
 STYLES: dict[str, dict[str, Any]] = {
-    "picked by train": {"color": "#0072b2", "lw": 3},
+    "mdct, trained": {"color": "#0072b2", "lw": 3},
     "mdct, no model": {"color": "#56b4e9"},
     "aedcst": {"color": "#d55e00"},
     "aedcst, paper's recipe": {"color": "#e69f00", "marker": "o", "ms": 4},
@@ -56,10 +56,10 @@ def measure(source: Source, **options: Any) -> Point:
     return Point(bits, peers.prd(test, decoded))
 
 
-def tuned_codecs(source: Source) -> dict[str, dict[str, Any]]:
+def lapped_codecs(source: Source) -> dict[str, dict[str, Any]]:
     """`encode`'s options for each codec that takes a PRD."""
     return {
-        "picked by train": {"model": trained(source, prd=TARGET)},
+        "mdct, trained": {"model": trained(source, prd=TARGET)},
         "mdct, no model": {"codec": "mdct"},
         "aedcst": {"model": trained(source, codec="aedcst", prd=TARGET)},
     }
@@ -69,14 +69,11 @@ def rows(sources: Sequence[Source]) -> Iterator[list[str]]:
     bits = []
     for source in sources:
         name, rival = peers.best(split(source)[1], TARGET)
-        ours = [measure(source, prd=TARGET, **each) for each in tuned_codecs(source).values()]
-        raw = measure(source, codec="raw").bits
-        bits.append([*(point.bits for point in (rival, *ours)), raw])
+        ours = [measure(source, prd=TARGET, **each) for each in lapped_codecs(source).values()]
+        bits.append([point.bits for point in (rival, *ours)])
         cells = [f"{point.bits:.2f} ({point.prd:.1f})" for point in (rival, *ours)]
-        picked = trained(source, prd=TARGET).geometry
         cells[0] += f" {name}"
-        cells[1] += f" `{picked.codec}` {picked.block}"
-        yield [source.name, *cells, f"{raw:.2f}"]
+        yield [source.name, *cells]
     means = (f"**{geometric_mean(column):.2f}**" for column in zip(*bits, strict=True))
     yield ["**Geometric mean**", *means]
 
@@ -84,7 +81,7 @@ def rows(sources: Sequence[Source]) -> Iterator[list[str]]:
 def curves(source: Source) -> dict[str, list[Point]]:
     found = {
         name: [measure(source, prd=prd, **options) for prd in PRDS]
-        for name, options in tuned_codecs(source).items()
+        for name, options in lapped_codecs(source).items()
     }
     paper = (trained(source, codec="aedcst", recipe="paper", xi=xi) for xi in XIS)
     sensing = (trained(source, codec="cs", measurements=size) for size in MEASUREMENTS)
@@ -123,8 +120,8 @@ def main() -> None:
     # The ends of the curves are meant to be poor.
     warnings.simplefilter("ignore", vibzip.VibzipWarning)
     print(f"Bits a sample (and the true PRD) at PRD {TARGET}:")
-    header = ["Recording", "Best peer", "Picked by `train`", "`mdct`, no model", "`aedcst`"]
-    print_table([*header, "`raw`"], rows(THE_TEN))
+    header = ["Recording", "Best peer", "`mdct`, trained", "`mdct`, no model", "`aedcst`"]
+    print_table(header, rows(THE_TEN))
     if not arguments.table:
         plot({source.name: curves(source) for source in THE_TEN}, PLOT)
         print(f"\nThe curves are in {PLOT}")

@@ -4,6 +4,7 @@ A low PRD does not show that the diagnosis is kept. It is blind to the quiet ban
 displacement and new faults are found. No check depends on the signal's offset or unit.
 """
 
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -35,6 +36,8 @@ LIMITS: dict[str, tuple[float, str]] = {
     "Constant": (0, ""),
 }
 """Every check by its name, with its limit and unit. That of invented impacts grows by |K| / 4."""
+_EVERY_LIMIT = ChainMap(LIMITS, {"SNR": (1.0, "dB")})
+"""With that of the check that only `--snr` asks for."""
 INTEGRALS = {
     "Velocity RMS": (VELOCITY_HZ, 1),
     "Velocity RMS from 2 Hz": ((2, 1000), 1),
@@ -43,6 +46,8 @@ INTEGRALS = {
 """The band in hertz, and how often the acceleration is integrated."""
 
 _BANDS, _FLOOR_BANDS = 16, 64
+_SNR_BANDS, _SNR_BAND_SAMPLES = 256, 1024
+"""A short signal has fewer bands, so that chance moves none by more than about 0.3 dB."""
 _LINE_RATIO, _LINE_MEDIAN_BINS = 10, 65
 _ENVELOPE_PEAKS, _ENVELOPE_RANGE, _ENVELOPE_MEDIAN_BINS = 5, 100, 31
 _FIRST_FINE_BIN = 4
@@ -90,7 +95,7 @@ class Deviations(NamedTuple):
         return np.nan_to_num(np.abs(self.values) / np.maximum(self.limits, _TINY), nan=np.inf)
 
     def worst(self) -> Check:
-        index, unit = self.shares.argmax(), LIMITS[self.name][1]
+        index, unit = self.shares.argmax(), _EVERY_LIMIT[self.name][1]
         hertz = None if self.hertz is None else float(self.hertz[index])
         return Check(self.name, float(self.values[index]), float(self.limits[index]), unit, hertz)
 
@@ -126,11 +131,16 @@ class _Measures:
 
 
 class Reference:
-    """One channel of an original, measured once so that several decodings can be compared to it."""
+    """One channel of an original, measured once so that several decodings can be compared to it.
 
-    def __init__(self, original: np.ndarray, rate: float, scope: Scope = FULL_SCOPE) -> None:
-        original = np.asarray(original, np.float64)
-        self._rate, self._scope, self._first = rate, scope, original[0]
+    With an `snr`, one more check asks that the error lie so many dB under the spectrum.
+    """
+
+    def __init__(
+        self, original: np.ndarray, rate: float, scope: Scope = FULL_SCOPE, snr: float | None = None
+    ) -> None:
+        self._original = original = np.asarray(original, np.float64)
+        self._rate, self._scope, self._snr, self._first = rate, scope, snr, original[0]
         # Scaled to a span of 1, so that no fourth power overflows or vanishes.
         span = float(np.ptp(original))
         self._scale = 1 / span if span > np.finfo(float).tiny else 0.0
@@ -154,6 +164,8 @@ class Reference:
             *self._envelopes(after),
             *self._kurtogram(after),
         ]
+        if self._snr:
+            found.append(self._shortfall(decoded - self._original, self._snr))
         return [each for each in found if len(each.values)]
 
     def _in_range(self, powers: np.ndarray) -> np.ndarray:
@@ -197,6 +209,13 @@ class Reference:
         powers = self._before.fine_spectrum, after.fine_spectrum
         splits = [octaves.clip(max=0.5), np.linspace(0, 0.5, _FLOOR_BANDS + 1)]
         return self._bands("Noise floor", frequencies, *powers, first, splits)
+
+    def _shortfall(self, error: np.ndarray, snr: float) -> Deviations:
+        count = min(max(len(error) // _SNR_BAND_SAMPLES, 1), _SNR_BANDS)
+        frequencies, powers = spectra.spectrum(error * self._scale)
+        edges = np.linspace(0, 0.5, count + 1)
+        noise = self._bands("SNR", frequencies, self._before.spectrum, powers, 1, [edges])
+        return noise._replace(values=(noise.values + snr).clip(0))
 
     def _bands(
         self,
@@ -264,7 +283,8 @@ def _cases(
 ) -> Deviations:
     values = np.atleast_1d(values)
     bands = None if bands is None else np.broadcast_to(bands, (len(values), 2))
-    return Deviations(name, values, np.full(len(values), float(LIMITS[name][0])), bands, hertz)
+    limits = np.full(len(values), float(_EVERY_LIMIT[name][0]))
+    return Deviations(name, values, limits, bands, hertz)
 
 
 def _percent(ratio: float) -> float:

@@ -62,7 +62,8 @@ class LappedEncoder(Encoder):
         if (block := options.block or every[0]) > longest:
             raise InputError(f"a block of {block} samples is longer than {what}")
         if options.block or options.board:
-            return [options.block or min(self.model.geometry.block, 1 << longest.bit_length() - 1)]
+            own = self.model.geometry.block if self._prd else every[-1]
+            return [options.block or min(own, 1 << longest.bit_length() - 1)]
         if options.bitrate:
             longest = min(longest, max(int(rate / _CAPPED_FRAMES), every[0]))
         return [block for block in every if block <= longest]

@@ -84,15 +84,12 @@ class Checker:
     """Makes the diagnostic checks on some stretches of one channel, with any setting."""
 
     def __init__(self, channel: Channel, stretches: Sequence[range], setting: Setting) -> None:
-        self._samples, rate, scope = (
-            channel.samples,
-            setting.config.rate,
-            setting.config.model.scope,
-        )
+        self._samples, config = channel.samples, setting.config
 
         def measured(stretch: range) -> _Part:
             run = next(run for run in channel.runs if stretch.start in run)
-            return stretch, run, Reference(self._samples[stretch.start : stretch.stop], rate, scope)
+            original = self._samples[stretch.start : stretch.stop]
+            return stretch, run, Reference(original, config.rate, config.model.scope, config.snr)
 
         self._parts = list(threads.in_order(measured, stretches))
 

@@ -50,14 +50,16 @@ def train(
     model: Lapped = Mdct()
     longest = max(len(stretch.samples) for stretch in stretches)
     # A window is two blocks long.
-    blocks = [block for block in blocks if 2 * block <= longest] or blocks[:1]
+    unit = max((block for block in blocks if 2 * block <= longest), default=blocks[0])
+    least = min(blocks[0] if prd else config.SAFE_BLOCK, blocks[-1])
+    blocks = [block for block in blocks if least <= block <= max(unit, least)]
     if codec == "aedcst":
         basis = train_basis([each.samples for each in stretches], prd or _USUAL_PRD, seed)
         model = Aedcst(**learned.matrix_fields(basis))
     bits = {}
     with progress.bar("Training", len(blocks), "block", show_progress) as advance:
         for block in blocks:
-            bits[block] = _bits(model, block, stretches, blocks[-1], prd)
+            bits[block] = _bits(model, block, stretches, unit, prd)
             advance(1)
     ranked, quality = sorted(bits, key=bits.__getitem__), f"PRD {prd:g}" if prd else "the default"
     ranking = ", ".join(f"{block} {bits[block]:.2f}" for block in ranked)

@@ -1,4 +1,4 @@
-"""Trains the tuned `aedcst`'s matrix for rate and distortion.
+"""Trains `aedcst`'s matrix for rate and distortion.
 
 It starts as the DCT-IV and is turned in one plane after another, so it stays orthogonal: nothing
 is projected away, and an error in a coefficient is the same error in the signal. A turn is kept if

@@ -18,7 +18,7 @@ from vibzip.model.jit.native import entry, inlined, int32, kernel, leading_zeros
 
 _OFFSET_SLACK_BITS = 6
 """The offset stays until the mean has moved by 1/64 of the frame's span of values."""
-_PARTS = 8
+PARTS = 8
 _END_ALLOWANCE = from_db(15)
 """The outermost 1/32 of a window is short and so uneven, and the window is low there."""
 _SILENCE_CONTRAST, _MOST_CONTRAST = from_db(40), from_db(80)
@@ -37,17 +37,23 @@ class Frames(NamedTuple):
 
 
 def analyse(
-    span: np.ndarray, block: int, frame: int, overlaps: tuple[int, int], bits: tuple[int, int]
+    span: np.ndarray,
+    sizes: tuple[int, int],
+    overlaps: tuple[int, int],
+    bits: tuple[int, int],
+    tolerances: np.ndarray,
 ) -> Frames:
     """`span` is whole frames of int32 counts, with half a block more on either side.
 
-    The last frame may be a smaller power of two. `overlaps` are those at the segment's start and
-    end, and `bits` the width of a word and the window's fraction bits.
+    `sizes` are those of a block and a frame. The last frame may be a smaller power of two.
+    `overlaps` are those at the segment's start and end, and `bits` the width of a word and the
+    window's fraction bits. `tolerances` are for `_contrast`.
     """
+    block, frame = sizes
     length = len(span) - block
     frames = Frames(np.empty(length, np.int32), *np.empty((3, -(-length // frame)), np.int64))
     usual, first, last = (mdct.window(size, bits[1]) for size in (block, *overlaps))
-    _analyse(span, frame, usual, first, last, *bits, *frames)
+    _analyse(span, frame, usual, first, last, *bits, tolerances, *frames)
     return frames
 
 
@@ -62,17 +68,29 @@ def _activity(samples: np.ndarray, drop: int) -> int:
 
 
 @kernel
-def _contrast(window: np.ndarray, drop: int) -> int:
-    size, total, least = len(window) // _PARTS, 0, 1 << 62
-    for part in range(_PARTS):
-        activity = _activity(window[part * size : (part + 1) * size], drop)
-        total, least = total + activity, min(least, activity)
+def _contrast(window: np.ndarray, drop: int, tolerances: np.ndarray, parts: np.ndarray) -> int:
+    """The window's mean level over that of its quietest part. `parts` is room for their energies.
+
+    With `tolerances`, only quiet that reaches an end of the window counts, since it may last. The
+    level of the outer n parts is then raised by the nth tolerance.
+    """
+    size, total, least = len(window) // PARTS, 0, 1 << 62
+    for part in range(PARTS):
+        parts[part] = _activity(window[part * size : (part + 1) * size], drop)
+        total, least = total + parts[part], min(least, parts[part])
     if not least:
         return _SILENCE_CONTRAST
+    quietest, early, late = log2(least), 0, 0
+    if len(tolerances):
+        quietest = log2(total) - log2(PARTS)
+    for count in range(len(tolerances)):
+        early, late = early + parts[count], late + parts[PARTS - 1 - count]
+        quietest = min(quietest, log2(min(early, late)) - log2(count + 1) + 2 * tolerances[count])
     first, last = window[: size // 4 + 1], window[-(size // 4) - 1 :]
     ends = min(_activity(first, drop), _activity(last, drop))
-    quietest = min(log2(least), log2(4 * ends) + 2 * _END_ALLOWANCE if ends else log2(total))
-    return min(log2(total) - log2(_PARTS) - quietest >> 1, _MOST_CONTRAST)
+    if ends:
+        quietest = min(quietest, log2(4 * ends) + 2 * _END_ALLOWANCE)
+    return min(log2(total) - log2(PARTS) - quietest >> 1, _MOST_CONTRAST)
 
 
 @inlined
@@ -123,13 +141,14 @@ def _analyse(
     last_window: np.ndarray,
     word_bits: int,
     window_bits: int,
+    tolerances: np.ndarray,
     words: np.ndarray,
     offsets: np.ndarray,
     exponents: np.ndarray,
     contrasts: np.ndarray,
 ) -> None:
     block, half, offset = len(window), len(window) // 2, 0
-    aligned = span[half:]
+    aligned, activities = span[half:], np.empty(PARTS, np.int64)
     for number in range(len(offsets)):
         start = number * frame
         stop = min(start + frame, len(words))
@@ -146,11 +165,8 @@ def _analyse(
         peak_bits = 64 - leading_zeros(max(high - offset, offset - low, 1))
         drop = 2 * (peak_bits > 22)  # the sums stay within 63 bits
         exponent = min(word_bits - 2 - peak_bits, window_bits - 1)
-        offsets[number], exponents[number], contrasts[number] = (
-            offset,
-            exponent,
-            _contrast(covered, drop),
-        )
+        offsets[number], exponents[number] = offset, exponent
+        contrasts[number] = _contrast(covered, drop, tolerances, activities)
         shift = window_bits - exponent
         for edge in range(start, stop, block):
             rising = window if edge else first_window

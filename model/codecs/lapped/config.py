@@ -9,16 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from vibzip.model.codecs.interface import Quality
-from vibzip.model.codecs.lapped import bands, quantiser, rate_control
+from vibzip.model.codecs.lapped import analysis, bands, quantiser, rate_control
 from vibzip.model.codecs.lapped.layout import BLOCKS, EQUAL_BANDS, band_edges
 from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.codecs.lapped.state import Settings, first_state
+from vibzip.model.dsp import mdct
 from vibzip.model.dsp.logarithms import from_db
 from vibzip.model.errors import InputError
 
 PRDS, SNRS = (0.5, 70.0), (6, 80)
 USUAL_FRAME, PRD_FRAME = 1024, 4096
 """Short blocks are gathered into frames of so many samples, which share their steps."""
+SAFE_BLOCK = 1024
+"""The shortest for which the step rule needs no checks. Shorter ones blur floor and lines."""
 DRIFT_HERTZ = 10
 
 _TRELLIS_NOISE_DB, _PLAIN_NOISE_DB = 10 * math.log10(0.26), 10 * math.log10(1 / 3)
@@ -28,6 +31,10 @@ _MEAN_MAGNITUDE_DB = 10 * math.log10(2 / math.pi)
 _LEAST_OF_FOUR = 0.78
 """The least of four means of n magnitudes falls short of the true mean by this share over √n."""
 _CONTRAST_DB = 7.5
+_SNR_RESERVE_DB = 1
+"""The noise of a band varies by this much about what its step was chosen for."""
+_SPILL = 0.15
+"""Under a PRD, a loud frame's noise may add this share to that of a quieter second beside it."""
 _LOW_BANDS, _LOW_BAND_DB = 6, 6
 """Each of the lowest bands is so much finer than the one above. Displacement depends on them."""
 _PRICES = {Quality.DEFAULT: 0.15, Quality.PRD: 0.28, Quality.SNR: 0.0}
@@ -106,6 +113,18 @@ class Config:
         return quantiser.costs(_PRICES[self.quality])
 
     @cached_property
+    def tolerances(self) -> np.ndarray:
+        """Under a PRD: how much louder a frame may be than the outer 1, 2 … parts of its window."""
+        if not self.prd:
+            return np.zeros(0, np.int64)
+        # The noise of a frame is shaped by its window.
+        slope = mdct.window(self.block) ** 2
+        weights = np.concatenate([slope, np.ones(self.frame - self.block), slope[::-1]])
+        samples = weights.reshape(analysis.PARTS, -1).sum(axis=1).cumsum()[:-1]
+        spill = _SPILL * max(self.rate, USUAL_FRAME)
+        return np.array([from_db(10 * math.log10(1 + spill / count)) for count in samples])
+
+    @cached_property
     def state(self) -> np.ndarray:
         """The encoder's, at a segment's start. Copy it before changing it."""
         edges = band_edges(self.block)
@@ -116,30 +135,25 @@ class Config:
         return first_state(self._settings(), finer, edges)
 
     def _settings(self) -> Settings:
-        noise, blocks, frames_a_second = (
-            self.noise,
-            self.frame // self.block,
-            self.rate / self.frame,
-        )
+        noise, blocks = self.noise, self.frame // self.block
         own = _TRELLIS_NOISE_DB if self.datapath.trellis else _PLAIN_NOISE_DB
         part = max(self.frame // EQUAL_BANDS // bands.PARTS, bands.SMALLEST_PART)
         measured = _MEAN_MAGNITUDE_DB + 20 * math.log10(1 - _LEAST_OF_FOUR / math.sqrt(part))
-        # Under a PRD, one frame's noise must not spoil a whole second that is quieter.
-        tolerated = 10 * math.log10(frames_a_second / 4) if self.prd else 0
+        floor = min(noise.floor, -self.snr - _SNR_RESERVE_DB) if self.snr else noise.floor
         return Settings(
             frame=self.frame,
             word_bits=self.datapath.word_bits,
             trellis=self.datapath.trellis,
             rounding=_ROUNDINGS[self.quality],
-            over_floor=from_db(min(noise.floor, -(self.snr or 0)) - own - measured),
+            over_floor=from_db(floor - own - measured),
             over_level=from_db(noise.level - own),
             over_low_envelope=from_db(noise.low_envelope - own),
             over_high_envelope=from_db(noise.high_envelope - own),
-            contrast=from_db(max(_CONTRAST_DB, tolerated)),
+            contrast=0 if self.prd else from_db(_CONTRAST_DB),
             drift_bins=int(min(DRIFT_HERTZ * 2 * self.block / self.rate, self.block // 4)),
             prd=2 * from_db(20 * math.log10(self.prd / 100)) if self.prd else 0,
             # A tenth of a second's allowance.
-            most_credit=round(rate_control.WHOLE * min(max(frames_a_second / 10, 0.1), 8)),
+            most_credit=round(rate_control.WHOLE * min(max(self.rate / self.frame / 10, 0.1), 8)),
             arithmetic_noise=self.model.arithmetic_noise,
             budget=self.budget,
             confidence=_PRIOR_CONFIDENCE * blocks if self.prior else 1,

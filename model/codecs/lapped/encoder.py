@@ -42,7 +42,7 @@ def encode(
 
     ending, probe, unit = len(counts) - own.start, np.zeros(0, np.int32), 0
     size = min(config.frame, padded)
-    if not config.prd and (not overlaps[0] or ending < size + half):
+    if not overlaps[0] or ending < size + half:
         faded = _faded(
             span[: size + block], spectra.offsets[0], max(-first, 0), half + ending, half
         )
@@ -63,7 +63,8 @@ def encode(
 
 def _transform(config: Config, span: np.ndarray, overlaps: tuple[int, int]) -> Spectra:
     word_bits, twiddle_bits = config.datapath[:2]
-    folded = analyse(span, config.block, config.frame, overlaps, (word_bits, twiddle_bits))
+    sizes, bits = (config.block, config.frame), (word_bits, twiddle_bits)
+    folded = analyse(span, sizes, overlaps, bits, config.tolerances)
     return config.model.forward(folded, config.block, config.frame, twiddle_bits)
 
 

@@ -23,8 +23,8 @@ from vibzip.model.dsp.logarithms import NOTHING, log2
 from vibzip.model.jit.native import entry, kernel
 
 _SIDE_INFO_BYTES = 1024
-_SHAPED_TRIES, _CAPPED_TRIES = 3, 7
-"""Under a very tight cap, a frame first gives up its side information, and then its levels."""
+_CAPPED_TRIES = 12
+"""A frame that still does not fit is sent without its levels."""
 
 
 class _Buffers(NamedTuple):
@@ -116,6 +116,14 @@ def _commit(state: State, work: _Buffers, exponent: int) -> None:
 
 
 @kernel
+def _all_zero(values: np.ndarray) -> bool:
+    bits = 0
+    for index in range(len(values)):
+        bits |= values[index]
+    return bits == 0
+
+
+@kernel
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for index in range(len(source)):
         target[index] = source[index]
@@ -155,30 +163,30 @@ def encode(
         state.excess = max(contrast - state.contrast, 0)
         state.unevenness = contrast - state.excess >> 1
         coded, aim = state.energy > NOTHING, 0
-        if coded and state.prd:
-            aim = rate_control.earn(state, bands.vibration(state, coefficients), last)
-        elif coded:
-            at_edge = number == 0 or start + state.length + half > ending
-            steps.apply(state, bands.vibration(state, coefficients), alone, at_edge)
-            steps.split(state)
+        if coded:
+            at_edge = not alone and (number == 0 or start + state.length + half > ending)
+            vibration = bands.vibration(state, coefficients)
+            if state.prd:
+                aim = rate_control.earn(state, vibration, last, at_edge)
+            else:
+                steps.apply(state, vibration, alone, at_edge)
+                steps.split(state)
             alone = False
         if number < 0:
             continue
 
         flags, rest = layout.CLOSES * (closes and last), data[end:]
         offset, exponent = spectra.offsets[number], spectra.exponents[number]
-        searches = failures = used = 0
-        coarsest, values = rate_control.COARSEST, work.values[: state.length]
+        searches, tries, used, levels = 0, 0, 0, tail[:0]
+        coarsest, values, shaped = rate_control.COARSEST, work.values[: state.length], True
         gains.measure_history(state, history)
         while coded:
             if state.prd:
                 rate_control.choose_step(state, aim, coarsest)
-            if failures == _SHAPED_TRIES:
-                state.changes[:] = 0
-            coded = failures < _CAPPED_TRIES and _set_steps(state)
+            coded = tries < _CAPPED_TRIES and _set_steps(state)
             if not coded:
                 break
-            _quantise(state, work, coefficients, prices, failures < _SHAPED_TRIES)
+            _quantise(state, work, coefficients, prices, shaped)
             if state.prd and not state.coarser:
                 searches, thorough = searches + 1, state.first or last
                 again, coarsest = rate_control.review(state, aim, coarsest, searches, thorough)
@@ -186,13 +194,20 @@ def encode(
                     continue
             used = _write_side_info(state, rest, flags | layout.CODED, offset, exponent)
             levels = tail[tans.encode(coder, values, tables, tail) :]
-            if rate_control.fits_budget(state, used + len(levels), failures):
-                _copy(levels, rest[used:])
-                _commit(state, work, exponent)
-                used += len(levels)
+            if shaped and 0 < state.budget < min(2 * used, used + len(levels)):
+                # Under a very tight cap, the levels need the bytes more.
+                state.changes[:], shaped, state.limited = 0, False, True
+                continue
+            silent = state.coarser and _all_zero(values)
+            if rate_control.fits_budget(state, 1 if silent else used + len(levels), tries):
+                coded = not silent
                 break
-            failures += 1
-        if not coded:
+            tries += 1
+        if coded:
+            _copy(levels, rest[used:])
+            _commit(state, work, exponent)
+            used += len(levels)
+        else:
             used, state.error = _write_side_info(state, rest, flags, offset, exponent), state.energy
         size, state.offset, end = used - FRAME_LENGTH_BYTES, offset, end + used
         rest[0], rest[1] = size & 255, size >> 8

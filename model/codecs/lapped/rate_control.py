@@ -21,7 +21,8 @@ _NOISE = 2 * from_db(-5.5)
 """The energy of the quantiser's error, over a squared step."""
 _RESERVE = WHOLE // 5
 _TOLERANCE = 2 * from_db(0.4)
-_SEARCHES, _ITERATIONS = 5, 6
+_EDGE_RISE = 2 * from_db(0.5)
+_SEARCHES, _ITERATIONS, _BISECTIONS = 5, 6, 6
 _CAP_SHARE = 243
 """Of 256. A capped frame aims at this much of its budget, so that few have to be coded again."""
 
@@ -57,13 +58,16 @@ def _finest_step(state: State) -> int:
 
 
 @kernel
-def earn(state: State, vibration: int, last: bool) -> int:
+def earn(state: State, vibration: int, last: bool, at_edge: bool) -> int:
     """Set the frame's allowance, and return the error to aim at.
 
     That keeps some credit in reserve, except in a segment's `last` frame. The limit on the credit
-    ends it where the level falls, so a quiet stretch is held to its own level.
+    ends it where the level falls, so a quiet stretch is held to its own level. An edge of the
+    recording turns drift into vibration, so there the level may hardly rise.
     """
-    allowance = vibration + state.prd - 2 * state.excess
+    level = vibration - log2(state.length)
+    state.level = min(level, state.level + _EDGE_RISE) if at_edge else level
+    allowance = state.level + log2(state.length) + state.prd - 2 * state.excess
     credit = min(
         state.credit * _ratio(state.allowance - allowance) >> CREDIT_BITS, state.most_credit
     )
@@ -108,15 +112,26 @@ def spend(state: State) -> None:
 
 
 @kernel
-def fits_budget(state: State, size: int, failures: int) -> bool:
-    """Whether a frame of `size` bytes may be sent. Moves the step for the next try or frame."""
+def fits_budget(state: State, size: int, tries: int) -> bool:
+    """Whether to send a frame of `size` bytes, after so many earlier `tries`.
+
+    Moves the step for the next try or frame. Once a frame has been both too large and much too
+    small, the step is found by bisection: at low rates, no slope suits every signal.
+    """
     if not state.budget or (size <= state.budget and not state.coarser):
         return True
-    aim = state.budget * _CAP_SHARE >> 8
+    if not tries:
+        state.too_fine, state.too_coarse = -1, -1
+    aim, fits = state.budget * _CAP_SHARE >> 8, size <= state.budget
     # An octave of step is worth a bit at high rates, and about half of the bits at low ones.
     slope = max(3 * OCTAVE * (size + aim) // state.length, OCTAVE * 2 // 3)
     change = ((log2(size) - log2(aim)) * slope // OCTAVE + STEP // 2) // STEP
-    if size > state.budget:
-        change = max(change, 1) + failures * failures
-    state.limited, state.coarser = True, min(max(state.coarser + change, 0), 2 * COARSEST)
-    return size <= state.budget
+    if not fits:
+        state.too_fine, change = state.coarser, max(change, 1) + tries * tries
+    elif tries and 4 * size < 3 * aim and state.coarser > state.too_fine + 1:
+        state.too_coarse, fits = state.coarser, tries >= _BISECTIONS
+    if not fits and state.too_coarse > state.too_fine:
+        change = (state.too_fine + state.too_coarse + 1 >> 1) - state.coarser
+    state.coarser = min(max(state.coarser + change, state.too_fine + 1), 2 * COARSEST)
+    state.limited = True
+    return fits

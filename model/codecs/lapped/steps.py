@@ -64,7 +64,7 @@ def apply(state: State, vibration: int, alone: bool, at_edge: bool) -> None:
     for band in range(count):
         # An impact raises every measure, while its noise spreads over the quiet parts too.
         step = wanted[band] - state.excess - state.finer[band]
-        if at_edge and not alone:
+        if at_edge:
             step = min(step, state.ceiling[band])
         wanted[band] = state.ceiling[band] = step
 

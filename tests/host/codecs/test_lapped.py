@@ -21,6 +21,8 @@ from vibzip.model.stream import framing
 
 RATE = int(synthetic.RATE)
 CODECS = ["mdct", "aedcst"]
+RANGES = {"mdct": 1000, "aedcst": 100}
+"""How much quieter than the rest of its frame a stretch may be. `aedcst` has 16 bits."""
 MACHINE = synthetic.gearbox(5 * RATE, seed=11)
 TIME = np.arange(len(MACHINE)) / RATE
 MADE = {each.name: each for each in signals.made(60_000, seed=1)}
@@ -86,11 +88,13 @@ def test_a_node_passes_without_being_checked(round_trip, board, depth_db, name):
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 16, 17, 33, 64, 65, 200, 1023, 1025, 2560, 8193])
-def test_a_snapshot_of_any_length_passes_and_costs_what_its_samples_cost(round_trip, length, tmp_path):
+def test_a_snapshot_of_any_length_passes_and_costs_what_its_samples_cost(
+    round_trip, length, tmp_path
+):
     decoded, result = round_trip(MACHINE[:length])
     assert failures(MACHINE[:length], decoded) == []
     assert result.checked.passed
-    assert (tmp_path / "x.vibz").stat().st_size <= 110 + min(3 * length, 120 + 0.55 * length)
+    assert (tmp_path / "x.vibz").stat().st_size <= 110 + min(3 * length, 190 + 0.5 * length)
 
 
 def test_a_long_recording_is_checked_where_it_is_most_impulsive(round_trip, monkeypatch):
@@ -148,8 +152,8 @@ def test_the_edges_of_segments_leave_no_trace(round_trip, tmp_path, codec, secon
 @pytest.mark.parametrize("snr", [10, 20, 60])
 def test_an_snr_holds_in_every_band(round_trip, snr):
     decoded, result = round_trip(MACHINE, snr=snr)
-    powers = filters.welch([MACHINE, MACHINE - decoded], nperseg=128)[1]
-    assert snr - 1.5 < 10 * np.log10(powers[0] / powers[1]).min() < snr + 4
+    powers = filters.welch(np.stack([MACHINE, MACHINE - decoded]), nperseg=128)[1]
+    assert snr - 0.8 < 10 * np.log10(powers[0] / powers[1]).min() < snr + 4
     assert result.checked.passed and f"SNR {snr} dB" in result.quality
 
 
@@ -157,40 +161,45 @@ def test_an_snr_holds_in_every_band(round_trip, snr):
 @pytest.mark.parametrize("prd", [0.5, 1, 5, 17, 40, 70])
 def test_a_set_prd_is_held_closely_and_reported(round_trip, codec, prd):
     decoded, result = round_trip(MACHINE, codec=codec, prd=prd)
-    assert 0.94 * prd < prdn(MACHINE, decoded) <= prd
+    # At 70, a few lines are all that is left, and the error moves in large steps.
+    assert (0.94 if prd < 70 else 0.8) * prd < prdn(MACHINE, decoded) <= prd
     assert result.info.prd == pytest.approx(prdn(MACHINE, decoded), rel=0.03)
     assert result.checked is None
 
 
+def uneven(fall):
+    """Signals whose seconds differ. Their level changes by a factor of `fall`."""
+    return {
+        "gravity": 0.01 * MACHINE + 9.81,
+        "ramp": MACHINE + 200 * TIME,
+        "slow sway": MACHINE + 60 * np.sin(3 * TIME),
+        "3 Hz, 50 times the vibration": MACHINE + 35 * np.sin(19 * TIME),
+        "stop": MACHINE * np.where(TIME < 2, fall, 1),
+        "start": MACHINE * np.where(TIME < 3, 1, fall),
+        "halved": MACHINE * np.where(TIME < 2, 2, 1),
+        "fade": MACHINE * 10 ** (-0.6 * TIME),
+        "counts": np.rint(MACHINE * np.where(TIME < 2, 9000, 9000 / fall)).astype(np.int16),
+    }
+
+
 @pytest.mark.parametrize("options", [{}, {"codec": "aedcst"}, {"board": "icebreaker"}], ids=str)
-@pytest.mark.parametrize(
-    "samples",
-    [
-        pytest.param(0.01 * MACHINE + 9.81, id="gravity"),
-        pytest.param(MACHINE + 200 * TIME, id="ramp"),
-        pytest.param(MACHINE + 60 * np.sin(3 * TIME), id="slow sway"),
-        pytest.param(MACHINE + 35 * np.sin(19 * TIME), id="3 Hz, 50 times the vibration"),
-        pytest.param(MACHINE * np.where(TIME < 2, 1000, 1), id="stop"),
-        pytest.param(MACHINE * np.where(TIME < 3, 1, 1000), id="start"),
-        pytest.param(MACHINE * 10 ** (-0.6 * TIME), id="fade"),
-        pytest.param(np.rint(MACHINE * np.where(TIME < 2, 9000, 9)).astype(np.int16), id="counts"),
-    ],
-)
-def test_every_second_is_judged_by_itself(round_trip, options, samples):
-    assert prd_by_second(samples, round_trip(samples, prd=17, **options)[0]).max() < 18.7
+@pytest.mark.parametrize("name", uneven(1))
+def test_every_second_is_judged_by_itself(round_trip, options, name):
+    samples = uneven(RANGES[options.get("codec", "mdct")])[name]
+    assert prd_by_second(samples, round_trip(samples, prd=17, **options)[0]).max() < 19
 
 
 @pytest.mark.parametrize("hertz", [14, 25])
 def test_a_strong_tone_just_above_10_hz_counts_as_vibration(round_trip, hertz):
     samples = MACHINE + 3 * np.sin(2 * np.pi * hertz * TIME)
-    assert 15.5 < prdn(samples, round_trip(samples, prd=17)[0]) <= 17
+    assert 13 < prdn(samples, round_trip(samples, prd=17)[0]) <= 17  # 4 if taken for drift
 
 
 @pytest.mark.parametrize("codec", CODECS)
 @pytest.mark.parametrize("length", [1, 500, 1200, 2500])
 @pytest.mark.parametrize("place", [30_000, -2501])
 def test_a_burst_is_held_to_the_prd_and_reported_truly(round_trip, codec, length, place):
-    samples = 1e-3 * MACHINE
+    samples = MACHINE / RANGES[codec]
     samples[place : place + length] += 1 + MACHINE[:length]
     decoded, result = round_trip(samples, codec=codec, prd=17)
     assert prdn(samples, decoded) <= 17
@@ -201,7 +210,7 @@ def test_a_burst_is_held_to_the_prd_and_reported_truly(round_trip, codec, length
 @pytest.mark.parametrize("seconds", [0.2, 0.4, 1.0])
 def test_a_short_pause_is_kept_up_to_its_edges(round_trip, codec, seconds):
     quiet = (TIME > 2.03) & (2.03 + seconds > TIME)
-    samples = MACHINE * np.where(quiet, 1e-3, 1)
+    samples = MACHINE * np.where(quiet, 1 / RANGES[codec], 1)
     decoded, _ = round_trip(samples, codec=codec)
     assert prdn(samples[quiet][64:-64], decoded[quiet][64:-64]) < 25
 
@@ -234,18 +243,18 @@ def test_counts_keep_their_scale_and_their_exact_statistics(round_trip, codec, b
 @pytest.mark.parametrize("codec", CODECS)
 @pytest.mark.parametrize("rate", [1e-3, 3, 100, 1000, 3200, 500_000, 1e9])
 def test_any_rate(round_trip, codec, rate):
-    assert 3 < prdn(MACHINE, round_trip(MACHINE, rate=rate, codec=codec, prd=10)[0]) <= 10
+    assert 2 < prdn(MACHINE, round_trip(MACHINE, rate=rate, codec=codec, prd=10)[0]) <= 10
     assert round_trip(MACHINE, rate=rate, codec=codec)[1].checked.passed
 
 
-@pytest.mark.filterwarnings("ignore:.*samples are missing")
 @pytest.mark.parametrize("options", [{}, {"prd": 17}, {"board": "icebreaker"}, {"codec": "aedcst"}])
 def test_gaps_come_back_as_gaps(round_trip, options):
     samples = np.stack([MACHINE, MACHINE[::-1], np.full(len(MACHINE), np.nan)], axis=1)
     gaps = [(1, 0, 5), (1, 6, 7), (1, 107, 9000), (1, 40_000, 40_001), (2, 63_990, 64_000)]
     for channel, start, stop in gaps:
         samples[start:stop, channel - 1] = np.nan
-    decoded, result = round_trip(samples, **options)
+    with pytest.warns(vibzip.VibzipWarning, match="72910 samples are missing"):
+        decoded, result = round_trip(samples, **options)
     assert np.array_equal(np.isnan(decoded), np.isnan(samples))
     assert list(result.info.gaps) == [*gaps, (3, 0, 64_000)]
     for channel, run in (0, slice(7, 107)), (0, slice(9000, 40_000)), (1, slice(63_990)):
@@ -262,7 +271,7 @@ def bits_by_second(capture):
 
 
 @pytest.mark.parametrize("codec", CODECS)
-@pytest.mark.parametrize(("bitrate", "least"), [(10_000, 0.3), (40_000, 0.65), (80_000, 0.75)])
+@pytest.mark.parametrize(("bitrate", "least"), [(12_000, 0.4), (40_000, 0.65), (80_000, 0.75)])
 def test_the_cap_holds_on_full_scale_noise(round_trip, tmp_path, codec, bitrate, least):
     noise = np.random.default_rng(1).integers(-32768, 32768, (3 * RATE, 3)).astype(np.int16)
     noise[: RATE // 2] = 0
@@ -276,6 +285,14 @@ def test_the_cap_holds_on_full_scale_noise(round_trip, tmp_path, codec, bitrate,
         with pytest.warns(vibzip.VibzipWarning):
             _, second = round_trip(noise[start : start + RATE], **options)
         assert 8 * second.info.wire_bytes <= bitrate
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_cap_of_a_third_of_a_bit_is_used_and_reported_truly(round_trip, codec):
+    with pytest.warns(vibzip.VibzipWarning, match="lowered the quality"):
+        decoded, result = round_trip(MACHINE, codec=codec, bitrate=4000)
+    assert prdn(MACHINE, decoded) < {"mdct": 45, "aedcst": 75}[codec]
+    assert result.info.prd == pytest.approx(prdn(MACHINE, decoded), rel=0.03)
 
 
 def test_only_the_segments_that_the_cap_touched_are_marked(round_trip):

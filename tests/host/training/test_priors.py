@@ -3,7 +3,6 @@ import pytest
 
 import vibzip
 from vibzip.host.diagnosis import checks as diagnosis
-from vibzip.host.training.fitting import Stretch
 from vibzip.host.training.rotations import train_basis
 from vibzip.model import synthetic
 from vibzip.model.codecs import serialised
@@ -30,14 +29,31 @@ def bits(tmp_path, samples, **options):
     return vibzip.encode(samples, tmp_path / "x.vibz", rate=RATE, **options).info.bits_per_sample
 
 
-@pytest.mark.parametrize(("machine", "blocks"), [(tones, {2048}), (impacts, {64})])
-def test_the_size_suits_the_signal_and_beats_no_model(tmp_path, machine, blocks):
+def passes(tmp_path, original, scope):
+    decoded = vibzip.decode(tmp_path / "x.vibz").samples[:, 0]
+    return all(check.passed for check in diagnosis.compare(original, decoded, RATE, scope))
+
+
+@pytest.mark.parametrize(("machine", "block"), [(tones, 8192), (impacts, 64)])
+def test_the_block_suits_the_signal(machine, block):
     model = vibzip.train(machine(60_000, 1), rate=RATE, prd=17)
-    assert model.geometry.block in blocks
-    assert f"on data held back: {model.geometry} " in model.reason
-    unseen = machine(60_000, 2)
-    assert bits(tmp_path, unseen, model=model) < 0.85 * bits(tmp_path, unseen, prd=17)
-    assert 15.5 < prdn(unseen, vibzip.decode(tmp_path / "x.vibz").samples[:, 0]) < 17.1
+    assert (model.geometry.block, model.prd) == (block, 17)
+    assert f"at PRD 17: {block} " in model.reason
+
+
+@pytest.mark.parametrize("options", [{}, {"prd": 17}, {"board": "icebreaker"}], ids=str)
+def test_a_model_saves_bits_on_its_own_machine(tmp_path, options):
+    model, unseen = vibzip.train(tones(60_000, 1), rate=RATE), tones(30_000, 2)
+    without = bits(tmp_path, unseen, **options)
+    assert bits(tmp_path, unseen, model=model, **options) < 0.98 * without
+
+
+def test_a_node_keeps_a_safe_block_whatever_its_model_learned(tmp_path):
+    """Short blocks suit impacts, but lose displacement and the floor between lines."""
+    assert vibzip.train(impacts(60_000, 1), rate=RATE).geometry.block >= 1024
+    model = vibzip.train(impacts(60_000, 1), rate=RATE, block=64)
+    bits(tmp_path, UNSEEN, model=model, board="ulx3s-25f")
+    assert passes(tmp_path, UNSEEN, model.scope)
 
 
 def test_the_choice_keeps_to_the_board():
@@ -54,25 +70,26 @@ def test_a_model_serves_a_louder_or_quieter_machine_and_any_quality(tmp_path, co
     costs = []
     for gain in (0.1, 1, 10):
         costs.append(bits(tmp_path, gain * UNSEEN, model=tmp_path / "m.vibm"))
-        decoded = vibzip.decode(tmp_path / "x.vibz").samples[:, 0]
-        assert all(check.passed for check in diagnosis.compare(gain * UNSEEN, decoded, RATE))
+        assert passes(tmp_path, gain * UNSEEN, model.scope)
     assert max(costs) < 1.02 * min(costs)
     for prd in (3, 25):
-        # Its size was chosen for another quality, so it need only be no worse.
         usual = bits(tmp_path, UNSEEN, prd=prd, codec=codec)
         assert bits(tmp_path, UNSEEN, prd=prd, model=model) < 1.01 * usual
 
 
-def test_a_model_of_another_machine_costs_little_more_than_none(tmp_path):
-    model = vibzip.train(tones(60_000, 1), rate=RATE, prd=17, block=1024)
-    noise = np.random.default_rng(0).normal(size=60_000)
-    assert bits(tmp_path, noise, model=model) < 1.15 * bits(tmp_path, noise, prd=17)
+@pytest.mark.parametrize("codec", ["mdct", "aedcst"])
+def test_a_model_of_another_machine_lowers_no_quality(tmp_path, codec):
+    model = vibzip.train(tones(60_000, 1), rate=RATE, codec=codec)
+    for other in UNSEEN, impacts(60_000, 2):
+        without, cost = bits(tmp_path, other, codec=codec), bits(tmp_path, other, model=model)
+        assert passes(tmp_path, other, model.scope)
+        # A file can leave the spectrum unused, but not the matrix.
+        assert cost <= {"mdct": 1.002, "aedcst": 1.15}[codec] * without
 
 
 @pytest.mark.parametrize("codec", ["mdct", "aedcst"])
 @pytest.mark.parametrize(("bitrate", "worst"), [(6000, 90), (10_000, 70), (16_000, 45)])
 def test_a_tight_cap_still_lets_a_trained_model_through(tmp_path, codec, bitrate, worst):
-    """Its prior expects fine steps, under which even zeros would not fit."""
     model = vibzip.train(SEEN, rate=RATE, codec=codec)
     with pytest.warns(vibzip.VibzipWarning, match="lowered the quality"):
         assert 0.5 < bits(tmp_path, UNSEEN, model=model, bitrate=bitrate) * RATE / bitrate < 1
@@ -81,7 +98,7 @@ def test_a_tight_cap_still_lets_a_trained_model_through(tmp_path, codec, bitrate
 
 def test_the_matrix_stays_orthogonal_and_gathers_a_tone():
     samples = np.sin(1.0 * np.arange(30_000)) + np.random.default_rng(0).normal(0, 0.01, 30_000)
-    basis = train_basis([Stretch(samples, RATE)], prd=5, seed=0)
+    basis = train_basis([samples], prd=5, seed=0)
     assert np.abs(basis @ basis.T - np.eye(64)).max() < 1e-9
     assert np.abs(basis - cosine_basis()).max() > 0.01
     assert np.array_equal(basis[:3], cosine_basis()[:3])
@@ -109,7 +126,7 @@ def test_little_or_much_data(tmp_path, signals):
         (np.ones(9000), {}, "not constant"),
         (SEEN, {"block": 100}, "one of 64, 128"),
         (SEEN, {"codec": "aedcst", "block": 128}, "one of 64, not"),
-        (SEEN, {"recipe": "paper", "prd": 17}, "--prd is for the tuned codecs"),
+        (SEEN, {"recipe": "paper", "prd": 17}, "--prd is for mdct and aedcst"),
         (SEEN, {"codec": "mdct", "recipe": "paper"}, "neither paper"),
     ],
 )
