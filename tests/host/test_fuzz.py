@@ -158,7 +158,8 @@ def examine(path, model=None, start=None) -> None:
         span = range(int(len(samples) * (start or 0)), len(samples))
         with suppress(vibzip.InputError):
             np.testing.assert_array_equal(np.vstack([*reader.chunks(span)]), samples[span.start :])
-        reader.check()
+        # No more than `decode` checked: a false digest's gap stands until its chapter is read.
+        reader.index.check(range(len(samples)))
         gaps = np.zeros(samples.shape, bool)
         for channel, first, stop in reader.info.gaps:
             gaps[first:stop, channel - 1] = True
