@@ -114,6 +114,7 @@ def statistics(packed: bytes, length: int) -> Statistics | None:
     total, low, high, clipped = (
         int.from_bytes(n, "little", signed=True) for n in (total, *extremes)
     )
+    clipped = min(max(clipped, 0), length)  # so that a digest can hold the sum
     return Statistics(length, total, squares, low, high, clipped, energy, bool(flags & _LIMITED))
 
 
