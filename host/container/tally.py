@@ -9,6 +9,7 @@ from vibzip.host.container.stored import MIXED
 from vibzip.model.codecs.interface import Codec, Stored, Summary
 from vibzip.model.errors import InputError
 from vibzip.model.metrics import Distortion, pooled_prdn
+from vibzip.model.stream.segments import POSITIONS
 
 
 class Run(NamedTuple):
@@ -57,7 +58,7 @@ class Tally:
     def add(self, segment: Stored, codec: Codec, summary: Summary | None = None) -> None:
         """Take in a channel's next segment. Its `summary` is worked out unless it is given."""
         channel, summary = segment.channel, summary or codec.summary(segment)
-        if channel >= len(self.present):
+        if channel >= len(self.present) or segment.stop > POSITIONS:
             raise InputError(MIXED)
         extend(self.present[channel], Run(segment.position, segment.stop, *codec.overlaps(segment)))
         self.saturated += summary.saturated

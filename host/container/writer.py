@@ -110,6 +110,8 @@ class SensorWriter(Writer):
         position = segment.position - self.origin
         if segment.kind == Kind.SEGMENT:
             return super().add(segment._replace(position=position)) if position >= 0 else None
+        if abs(position) > POSITIONS:
+            raise InputError(MANY)
         stamp = Stamp(self.origin % POSITIONS, position, utc, segment.content)
         self._chapter.journal.add(stamp)
         self._append(Entry.REPORT, stamp.to_bytes())
