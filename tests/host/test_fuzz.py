@@ -327,6 +327,23 @@ def test_a_sensor_whose_counts_would_overflow(decode):
         decode(stream.file())
 
 
+def test_a_count_of_clipped_samples_that_no_digest_could_hold(decode):
+    _, length, content = ones(end=SEGMENT_END[:-5] + b"\xff\xff\xff\0\0")
+    with patch.object(digest, "CHAPTER_ENTRIES", 2):
+        assert np.isfinite(decode(one_channel([(0, length, content)]).capture())).all()
+
+
+@pytest.mark.parametrize(("kind", "leaps"), [(1, 4), (0, 70_000)], ids=["segments", "records"])
+def test_a_sensor_whose_position_leaps_round_and_round(decode, kind, leaps):
+    report = struct.pack("<BBBdIIHB", 1, 16, 0, 1, 12_000_000, 0, 0, 0)
+    messages = one_channel([ones()], total=0, fields=bytes([4, len(report)]) + report).messages()
+    header, joined = messages[kind]
+    for leap in range(1, leaps):
+        messages.append((header, (leap * (2**47 - 1) % 2**48).to_bytes(6, "little") + joined[6:]))
+    with pytest.raises(vibzip.InputError, match="more than one recording"):
+        decode(b"".join(packet for each in messages for packet in streams.packets(*each)))
+
+
 def test_a_prd_that_is_no_number(tmp_path):
     path = tmp_path / "case"
     vibzip.encode(gearbox(1000, 1), path, rate=12_800, model=gearbox_model())
