@@ -12,6 +12,7 @@ from vibzip.model.errors import InputError
 from vibzip.model.stream.scaling import Scaling
 
 _SATURATED_BYTES = 2
+_ABSURD = "the model's training figures are invalid; train it again"
 
 
 class PapersCodec(Codec):
@@ -43,9 +44,14 @@ class PapersCodec(Codec):
         scaling, code = Scaling.split(segment.content[_SATURATED_BYTES:])
         _, block, size = self.geometry
         levels = hybrid.decode(code, block_count(segment.length, block) * size).reshape(-1, size)
-        counts, verdict = reconstruct(model, levels, scaling.energy)
+        try:
+            counts, verdict = reconstruct(model, levels, scaling.energy)
+        except (ValueError, ArithmeticError):  # of correlations that no signal has
+            raise InputError(_ABSURD) from None
         # In single precision, as they have always been.
         samples[:] = counts.ravel()[: segment.length].astype(np.float32, copy=False)
+        if not np.isfinite(samples).all():
+            raise InputError(_ABSURD)
         samples *= scaling.unit * unit
         samples += scaling.offset * unit
         return Decoded(verdict=verdict)
