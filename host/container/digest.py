@@ -21,8 +21,8 @@ _HEAD = struct.Struct("<QIQQIHQH")
 _CHANGE = struct.Struct("<qdB")
 _CHANNEL = struct.Struct("<Q4dIHH")
 _RUN = struct.Struct("<6sBBI")
-_LARGEST_LEVEL = 1e150
-"""Whose square is still a float."""
+_LARGEST_LEVEL = 1e120
+"""Whose square is still a float, even summed over all samples and in a sensor's unit."""
 
 
 def is_due(size: int, entries: int) -> bool:
@@ -62,7 +62,7 @@ def from_bytes(content: bytes, channels: int) -> tuple[int, Tally] | None:
             samples, *levels, tally.clipped[channel], present, limited = take(_CHANNEL)[0]
             tally.sums[channel] = Distortion(samples, *levels)
             mean, *sizes = levels
-            if not (abs(mean) < _LARGEST_LEVEL and all(each >= 0 for each in sizes)):
+            if not all(0 <= each < _LARGEST_LEVEL**2 for each in (mean * mean, *sizes)):
                 return None
             for runs, count in (tally.present[channel], present), (tally.limited[channel], limited):
                 for position, lead, lag, length in take(_RUN, count):
