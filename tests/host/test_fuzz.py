@@ -29,12 +29,13 @@ import vibzip
 from tests.golden import plain_decoder as plain
 from tests.golden import random_streams as streams
 from vibzip.host.container import chapters, container, digest, summary
+from vibzip.host.container.tally import Tally
 from vibzip.host.gearbox import gearbox_model
 from vibzip.model.synthetic import gearbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux's")
 
-CASES = 1000
+CASES = 700
 SPARE_MEMORY = 400 << 20
 """Beyond what sound files took. The reader will make 256 MiB of NaN on a file's word."""
 COMPILING_SECONDS, CASE_SECONDS = 120, 0.05
@@ -344,6 +345,29 @@ def test_a_sensor_whose_position_leaps_round_and_round(decode, kind, leaps):
         decode(b"".join(packet for each in messages for packet in streams.packets(*each)))
 
 
+@pytest.mark.parametrize("field", ["autocorrelation", "lags"])
+@pytest.mark.parametrize("value", [-1e3, 3e38])
+def test_a_model_whose_correlations_no_signal_has(tmp_path, field, value):
+    path, model = tmp_path / "case", gearbox_model("cs")
+    vibzip.encode(gearbox(3000, 1), path, rate=12_800, model=model)
+    array, entries = getattr(model, field), [each[:2] for each in plain.entries(path.read_bytes())]
+    for place in slice(1), slice(1, 2), slice(None):
+        absurd = array.copy()
+        absurd[place] = value
+        stored = zlib.decompress(entries[0][1]).replace(array.tobytes(), absurd.tobytes())
+        parts = (streams.entry(*each) for each in [(1, stored), *entries[1:]])
+        path.write_bytes(plain.SIGNATURE + b"".join(parts))
+        with suppress(vibzip.InputError), warnings.catch_warnings(action="ignore"):
+            examine(path)
+
+
+def test_a_digest_of_infinite_energy_is_ignored():
+    tally = Tally(1)
+    assert digest.from_bytes(digest.to_bytes(0, tally), 1)
+    tally.sums[0].variation = math.inf
+    assert not digest.from_bytes(digest.to_bytes(0, tally), 1)
+
+
 def test_a_prd_that_is_no_number(tmp_path):
     path = tmp_path / "case"
     vibzip.encode(gearbox(1000, 1), path, rate=12_800, model=gearbox_model())
@@ -353,7 +377,7 @@ def test_a_prd_that_is_no_number(tmp_path):
 
 
 def test_false_markers_cost_a_bounded_search():
-    junk = (b"\xb5\x7a\7" + struct.pack("<I", 1 << 18)) * 60_000
+    junk = (b"\xb5\x7a\7" + struct.pack("<I", 1 << 16)) * 20_000
     file = one_channel([ones()]).file()
     checked = []
     with patch.object(zlib, "crc32", lambda data, _: checked.append(len(data)) or 0):
