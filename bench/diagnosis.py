@@ -56,10 +56,10 @@ def trials(source: Signal, options: dict[str, Any], scope: Scope, plant: bool) -
     def through(samples: np.ndarray) -> np.ndarray:
         return round_trip(samples, source.rate, **options)[1]
 
-    for samples in source.variants():
+    for number, samples in enumerate(source.variants()):
         bits, decoded = round_trip(samples, source.rate, **options)
         checks = compare(samples, decoded, source.rate, scope)
-        if plant:
+        if plant and not number:
             checks += [
                 each(samples, source.rate, through) for each in (planted.tones, planted.faults)
             ]

@@ -5,19 +5,13 @@ import os
 import resource
 import subprocess
 import sys
-import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 Result = TypeVar("Result")
-
-
-class Took(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    """Of all this process's threads."""
 
 
 class Cost(NamedTuple):
@@ -29,18 +23,13 @@ class Cost(NamedTuple):
         return f"{time}, {self.peak_mib:.0f}"
 
 
-def best(work: Callable[[], object], runs: int = 3) -> Took:
-    """The least of each, since whatever else the machine does can only add."""
-    times = []
-    for _ in range(runs):
-        wall, cpu = time.perf_counter(), time.process_time()
-        work()
-        times.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return Took(*map(min, zip(*times, strict=True)))
+def best(work: Callable[[], object], runs: int = 3) -> float:
+    """The fewest seconds, since whatever else the machine does can only add."""
+    return min(timeit.repeat(work, repeat=runs, number=1))
 
 
 def cost(work: Callable[[], object], runs: int, whose: int = resource.RUSAGE_SELF) -> Cost:
-    return Cost(best(work, runs).seconds, resource.getrusage(whose).ru_maxrss / 1024)
+    return Cost(best(work, runs), resource.getrusage(whose).ru_maxrss / 1024)
 
 
 def apart(work: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,4 +1,4 @@
-"""Encoding and decoding 10 million samples, as a ratio to SZ3 at the same error."""
+"""What a further sample costs to encode and decode, as a ratio to SZ3 at the same error."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,9 +12,12 @@ from bench.host import rivals
 from bench.host.measuring import apart, best, command, load
 from bench.output import print_table
 from bench.recordings import DATA
+from vibzip.model.codecs.serialised import BUILT_IN
 
 RATE = 12_000
-SAMPLES = 10_000_000
+SAMPLES = 20_000_000
+_SHORTER = 4
+"""The marginal cost is the time for all samples, less that for this fraction of them."""
 CODECS: dict[str, dict[str, Any]] = {
     "`mdct`, PRD 17": {"codec": "mdct", "prd": 17},
     "`mdct`, default quality": {"codec": "mdct"},
@@ -26,7 +29,7 @@ CODECS: dict[str, dict[str, Any]] = {
 _HEADER = [
     f"{verb} {figure}"
     for verb in ("Encode,", "Decode,")
-    for figure in ("MS/s", "CPU ns a sample", "SZ3's MS/s", "× SZ3")
+    for figure in ("MS/s", "SZ3's", "× SZ3", "with fixed costs")
 ]
 
 
@@ -36,20 +39,27 @@ def split(file: str) -> tuple[np.ndarray, np.ndarray]:
     return recorded[: 2 * RATE], np.resize(recorded[2 * RATE :], SAMPLES).astype(np.float32)
 
 
-def _figures(samples: np.ndarray, path: Path, runs: int = 3, **options: Any) -> list[str]:
-    options.setdefault("rate", RATE)
+def _seconds(samples: np.ndarray, path: Path, runs: int, options: dict[str, Any]) -> np.ndarray:
+    """Rows for encoding and decoding, with our time and SZ3's. They take turns."""
 
     def encode() -> float:
         return vibzip.encode(samples, path, **options).paper.prdn
 
     with warnings.catch_warnings(action="ignore", category=vibzip.VibzipWarning):
         peer = rivals.sz3(samples, encode())
-        vibzip.decode(path, end=1)
-        pairs, cells = [(encode, peer), (lambda: vibzip.decode(path), peer())], []
-        for ours, theirs in pairs:
-            (own, cpu), (other, _) = best(ours, runs), best(theirs, runs)
-            cells += [f"{samples.size / own / 1e6:.3g}", f"{cpu / samples.size * 1e9:.0f}"]
-            cells += [f"{samples.size / other / 1e6:.0f}", f"{other / own:.2f}"]
+        pairs = [(encode, peer), (lambda: vibzip.decode(path), peer())]
+        turns = [[[best(each, 1) for each in pair] for pair in pairs] for _ in range(runs)]
+    return np.min(turns, axis=0)
+
+
+def _figures(samples: np.ndarray, path: Path, runs: int = 5, **options: Any) -> list[str]:
+    options.setdefault("rate", RATE)
+    part = samples[: len(samples) // _SHORTER]
+    short, long = (_seconds(each, path, runs, options) for each in (part, samples))
+    speeds, cells = (samples.size - part.size) / (long - short) / 1e6, []
+    for (own, other), (own_total, other_total) in zip(speeds, long, strict=True):
+        cells += [f"{own:.3g}", f"{other:.0f}", f"{own / other:.2f}"]
+        cells += [f"{other_total / own_total:.2f}"]
     return cells
 
 
@@ -58,8 +68,9 @@ def codecs(folder: Path) -> None:
 
     def rows() -> Iterator[list[str]]:
         for name, options in CODECS.items():
-            model = vibzip.train(training, rate=RATE, **options)
-            yield [name, *_figures(samples, folder / "x.vibz", model=model)]
+            if options.get("codec") not in BUILT_IN:
+                options = {"model": vibzip.train(training, rate=RATE, **options)}
+            yield [name, *_figures(samples, folder / "x.vibz", **options)]
 
     print_table(["Codec", *_HEADER], rows())
     print(f"\n{load()}")
@@ -77,20 +88,22 @@ def inputs(folder: Path) -> None:
         "1,000 Hz": (samples, {"rate": 1000}),
         "`--wire`": (samples, {"wire": folder / "wire"}),
         "`--bitrate`, 1.5 bits a sample": (samples, {"bitrate": 1.5 * RATE}),
+        "`--snr 20`": (samples, {"snr": 20}),
+        "`--board icebreaker`": (samples, {"board": "icebreaker"}),
         "`raw`, int16": (counts, {"codec": "raw"}),
         "`cs`, the paper's (Lap-CBCS)": (
             samples[: SAMPLES // 10],
             {"model": vibzip.train(training, rate=RATE, codec="cs", recipe="paper")},
         ),
     }
-    rows = ([name, *_figures(x, path, 2, **options)] for name, (x, options) in cases.items())
+    rows = ([name, *_figures(x, path, 3, **options)] for name, (x, options) in cases.items())
     print_table(["Case", *_HEADER], rows)
 
     zfp = rivals.zfp(samples, 17)
     rivals.write_pcm(samples, folder)
     lines = rivals.WAVPACK.format(channels=1), rivals.WVUNPACK
     peers = {
-        "zfp": [best(zfp).seconds, best(zfp()).seconds],
+        "zfp": [best(zfp), best(zfp())],
         "WavPack": [apart(command, line, folder, 2).seconds for line in lines],
     }
     print_table(
@@ -99,4 +112,4 @@ def inputs(folder: Path) -> None:
     )
     short = samples[: 10 * RATE]
     took = best(lambda: vibzip.encode(short, path, rate=RATE, prd=17, device="sim"), 2)
-    print(f"\n`--device sim`: {len(short) / took.seconds:,.0f} samples a second. {load()}")
+    print(f"\n`--device sim`: {len(short) / took:,.0f} samples a second. {load()}")

@@ -12,7 +12,7 @@ from bench.host.measuring import Cost, apart, command, cost, load
 from bench.host.ratios import RATE, split
 from bench.output import print_table
 
-SHAPES = (1000, 1), (1000, 16), (100_000_000, 1), (6_250_000, 16)
+SHAPES = (1000, 1), (1_000_000, 1), (100_000_000, 1), (6_250_000, 16)
 CALLS = "read", "train", "encode", "open", "decode, 1 s", "decode", "metrics", "report"
 PEERS = "SZ3 encode", "SZ3 decode", "zfp encode", "zfp decode"
 COMMANDS = {

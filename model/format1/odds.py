@@ -1,6 +1,6 @@
 """The generic odds of climbing each rung, in 2,048ths: a row for each context.
 
-`python -m bench.generic_odds` fits them, to synthetic machines.
+They were fitted to synthetic machines, and are part of format 1.
 """
 
 FOR_DIAGNOSIS = (

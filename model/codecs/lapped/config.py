@@ -31,6 +31,10 @@ _MEAN_MAGNITUDE_DB = 10 * math.log10(2 / math.pi)
 _LEAST_OF_FOUR = 0.78
 """The least of four means of n magnitudes falls short of the true mean by this share over √n."""
 _CONTRAST_DB = 7.5
+_SLOPE_DB = 12
+"""The window leaks a band's noise into the next, and more so if bands have few bins."""
+_BLUR_DB = 0.75
+"""For each halving of a block under SAFE_BLOCK, lines raise the floor that it sees by about this."""
 _SNR_RESERVE_DB = 1
 """The noise of a band varies by this much about what its step was chosen for."""
 _SPILL = 0.15
@@ -140,15 +144,17 @@ class Config:
         part = max(self.frame // EQUAL_BANDS // bands.PARTS, bands.SMALLEST_PART)
         measured = _MEAN_MAGNITUDE_DB + 20 * math.log10(1 - _LEAST_OF_FOUR / math.sqrt(part))
         floor = min(noise.floor, -self.snr - _SNR_RESERVE_DB) if self.snr else noise.floor
+        halvings = max(math.log2(SAFE_BLOCK / self.block), 0)
         return Settings(
             frame=self.frame,
             word_bits=self.datapath.word_bits,
             trellis=self.datapath.trellis,
             rounding=_ROUNDINGS[self.quality],
-            over_floor=from_db(floor - own - measured),
+            over_floor=from_db(floor - _BLUR_DB * halvings - own - measured),
             over_level=from_db(noise.level - own),
             over_low_envelope=from_db(noise.low_envelope - own),
             over_high_envelope=from_db(noise.high_envelope - own),
+            slope=from_db(_SLOPE_DB / (1 + halvings / 2)),
             contrast=0 if self.prd else from_db(_CONTRAST_DB),
             drift_bins=int(min(DRIFT_HERTZ * 2 * self.block / self.rate, self.block // 4)),
             prd=2 * from_db(20 * math.log10(self.prd / 100)) if self.prd else 0,

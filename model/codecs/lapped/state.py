@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     over_low_envelope: int
     over_high_envelope: int
     """The step over the RMS of each envelope band."""
+    slope: int
+    """The most by which the steps of neighbouring bands differ."""
     contrast: int
     """A frame with more contrast than this gets finer steps, by the excess."""
     drift_bins: int

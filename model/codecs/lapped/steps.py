@@ -18,8 +18,6 @@ _LOW_ENVELOPE, _HIGH_ENVELOPE, _ENVELOPE_END = 3, 13, 26
 """The equal bands nearest to 0.05, 0.2 and 0.4 of the sample rate."""
 _FLOOR_LAG = from_db(2.5)
 """The averaged floor may lie this far above the frame's own, and no further after a fall."""
-_SLOPE = from_db(12)
-"""Between neighbouring bands. The window leaks a band's noise into the next."""
 _HYSTERESIS = from_db(2.3)
 """A scale factor stays until it is this far off, which saves most of their bits."""
 
@@ -56,10 +54,10 @@ def apply(state: State, vibration: int, alone: bool, at_edge: bool) -> None:
     _limit_envelope(state, _LOW_ENVELOPE, _HIGH_ENVELOPE, state.over_low_envelope)
     _limit_envelope(state, _HIGH_ENVELOPE, _ENVELOPE_END, state.over_high_envelope)
     for band in range(1, count):
-        wanted[band] = min(wanted[band], wanted[band - 1] + _SLOPE)
+        wanted[band] = min(wanted[band], wanted[band - 1] + state.slope)
     for band in range(count - 2, -1, -1):
         # The octave bands have too few bins to show a floor beside a line.
-        slope = _SLOPE * (band >= count - EQUAL_BANDS)
+        slope = state.slope * (band >= count - EQUAL_BANDS)
         wanted[band] = min(wanted[band], wanted[band + 1] + slope)
     for band in range(count):
         # An impact raises every measure, while its noise spreads over the quiet parts too.
