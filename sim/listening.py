@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vibzip.model.codecs import raw
+from vibzip.model.codecs.raw import CLOSING_BYTE
 from vibzip.model.format1.wire import Assembler
 from vibzip.model.sensors.reports import REPORT_BYTES, Fault, Report
 from vibzip.model.sensors.sensors import AXES
@@ -74,8 +74,12 @@ class Listener:
 
 
 def raw_counts(channels: list[Segment]) -> np.ndarray:
-    assert all(each.content.startswith(NOTE) for each in channels)
-    return np.stack([raw.unpack(each.content[len(NOTE) :], each.length) for each in channels], 1)
+    """Of one segment of every channel, in format 1's `raw`, as (samples, channels)."""
+    for each in channels:
+        assert each.content.startswith(NOTE)
+        assert each.content[len(NOTE) + 2 * each.length :] == bytes([CLOSING_BYTE])
+    rows = [np.frombuffer(each.content, "<i2", each.length, len(NOTE)) for each in channels]
+    return np.stack(rows, 1)
 
 
 def place_of(found: np.ndarray, counts: np.ndarray) -> int:
