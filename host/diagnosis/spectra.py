@@ -42,7 +42,9 @@ def fine_spectrum(signals: np.ndarray, points: int) -> tuple[np.ndarray, np.ndar
 def _welch(signals: np.ndarray, window: np.ndarray, hop: int) -> tuple[np.ndarray, np.ndarray]:
     rows = np.ascontiguousarray(signals, np.float64).reshape(-1, signals.shape[-1])
     powers = np.array([_mean_power(np.fft.rfft(_windowed(row, window, hop))) for row in rows])
-    return np.fft.rfftfreq(len(window)), powers.reshape(*signals.shape[:-1], -1) / (window @ window)
+    # A dot product would wake BLAS's threads, which then spin on the cores that ours need.
+    energy = np.square(window).sum()
+    return np.fft.rfftfreq(len(window)), powers.reshape(*signals.shape[:-1], -1) / energy
 
 
 @long_summing

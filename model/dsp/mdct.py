@@ -21,17 +21,22 @@ from vibzip.model.jit.lanes import Lanes
 from vibzip.model.jit.native import inlined, kernel
 
 LANES = 8
-SPACING = 160
-"""Unused elements between the two halves of the scratch, so that they share no cache sets."""
 _PAIRS = 2 * LANES
 _EVEN, _ODD_REVERSED = tuple(range(0, _PAIRS, 2)), tuple(range(_PAIRS - 1, 0, -2))
+_LOWER, _UPPER = tuple(range(LANES)), tuple(range(LANES, _PAIRS))
+_LAST_STAGES = 3
+"""Their butterflies pair points that lie within one vector."""
+_Complex = tuple[Lanes, Lanes]
 
 
 class Twiddles(NamedTuple):
-    """The tables for one size. Each has LANES cosines, then LANES sines, and so on."""
+    """The tables for one size."""
 
-    stages: np.ndarray
-    rotation: np.ndarray
+    groups: np.ndarray
+    """The cosine and sine for each group of butterflies, in all but the last stages."""
+    last: np.ndarray
+    """For each 16 points: the last stages' twiddles, and then two for the rotation. Each is a
+    vector of cosines and one of sines."""
     order: np.ndarray
     """Where the butterflies leave each coefficient."""
 
@@ -58,52 +63,74 @@ def _bit_reversed(bits: int) -> np.ndarray:
 def twiddles(block: int, bits: int | None, dtype: str = "int32") -> Twiddles:
     """With `bits` fraction bits, or for None as floats of the type `dtype`."""
 
-    def table(turns: np.ndarray) -> np.ndarray:
-        angles = 2 * np.pi * turns.reshape(-1, 1, LANES)
-        return _fixed(np.hstack([np.cos(angles), np.sin(angles)]).ravel(), bits)
+    def table(turns: np.ndarray, scale: np.ndarray | float = 1.0) -> np.ndarray:
+        both = np.stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)], axis=-2)
+        return _fixed(both * scale, bits).astype(dtype).ravel()
 
     points, stages = block // 2, block.bit_length() - 2
-    turns = [
-        np.resize((_bit_reversed(stage) + 0.25) / (2 << stage), max(1 << stage, LANES))
-        for stage in range(stages)
-    ]
-    places = _bit_reversed(stages)
-    order = np.column_stack([places, points + places[::-1]]).ravel().astype(np.uint16)
-    rotation = table((places + 0.25) / 4 / points)
+    turns = [(_bit_reversed(stage) + 0.25) / (2 << stage) for stage in range(stages)]
+    last = [each.reshape(points // _PAIRS, -1) for each in turns[-_LAST_STAGES:]]
+    last = [np.tile(each, LANES // each.shape[1]) for each in last]
+    frequencies = _bit_reversed(stages).reshape(-1, LANES, 2).transpose(0, 2, 1)
+    rotations = (frequencies + 0.25) / 4 / points
+    scales = np.ones((_LAST_STAGES + 2, 1, 1))
     if bits is None:
-        rotation /= np.sqrt(points)
-    return Twiddles(table(np.concatenate(turns)).astype(dtype), rotation.astype(dtype), order)
+        scales[_LAST_STAGES:] /= np.sqrt(points)
+    places = frequencies.ravel().argsort()
+    return Twiddles(
+        table(np.concatenate(turns[:-_LAST_STAGES])[:, None]),
+        table(np.hstack([np.stack(last, axis=1), rotations]), scales),
+        np.column_stack([places, points + places[::-1]]).ravel().astype(np.uint16),
+    )
 
 
 @inlined
-def _wide(values: np.ndarray, index: int) -> Lanes:
-    return lanes.convert(lanes.load(values, index, LANES), np.int64)
+def _rotated(z: _Complex, cos: Lanes, sin: Lanes, bits: int | None, bias: int) -> _Complex:
+    """The conjugate of z · (cos − i·sin). Whole numbers get the `bias`, and are rounded down."""
+    re = lanes.products(z[0], cos) + lanes.products(z[1], sin)
+    im = lanes.products(z[0], sin) - lanes.products(z[1], cos)
+    if bits is not None:
+        re, im = re + bias, im + bias
+    return lanes.narrowed(re, bits), lanes.narrowed(im, bits)
 
 
 @inlined
-def _rotated(
-    source: np.ndarray, index: int, points: int, table: np.ndarray, place: int
-) -> tuple[Lanes, Lanes]:
-    """The conjugate of (re + i·im) · (cos − i·sin), before any rounding."""
-    re, im = _wide(source, index), _wide(source, points + index)
-    cos, sin = _wide(table, 2 * place), _wide(table, 2 * place + LANES)
-    return re * cos + im * sin, re * sin - im * cos
-
-
-@inlined
-def _butterfly(a: Lanes, product: Lanes, bits: int | None) -> tuple[Lanes, Lanes]:
-    """a ± product. The product is rounded down, which leaves both halved results unbiased."""
+def _butterfly(
+    a: _Complex, b: _Complex, cos: Lanes, sin: Lanes, bits: int | None
+) -> tuple[_Complex, _Complex]:
+    """a ± b · (cos − i·sin). The product is rounded down, which leaves the halves unbiased."""
+    re, im = _rotated(b, cos, sin, bits, 0)
     if bits is None:
-        plus, minus = a + product, a - product
-    else:
-        term = product >> bits
-        plus, minus = a + term + 1 >> 1, a - term >> 1
-    return lanes.convert(plus, np.int32), lanes.convert(minus, np.int32)
+        return (a[0] + re, a[1] - im), (a[0] - re, a[1] + im)
+    return (a[0] + re + 1 >> 1, a[1] - im >> 1), (a[0] - re >> 1, a[1] + im + 1 >> 1)
 
 
 @inlined
-def _rounded(product: Lanes, bits: int | None) -> Lanes:
-    return product if bits is None else product + (1 << bits - 1) >> bits
+def _load(values: np.ndarray, index: int, gap: int) -> _Complex:
+    return lanes.load(values, index, LANES), lanes.load(values, index + gap, LANES)
+
+
+@inlined
+def _store(values: np.ndarray, index: int, gap: int, z: _Complex) -> None:
+    lanes.store(values, index, z[0])
+    lanes.store(values, index + gap, z[1])
+
+
+@inlined
+def _last_stage(
+    a: _Complex, b: _Complex, table: np.ndarray, place: int, bits: int | None
+) -> tuple[_Complex, _Complex]:
+    """Interleaving puts the points that the next stage pairs into different vectors."""
+    re, im = lanes.interleave(a[0], b[0]), lanes.interleave(a[1], b[1])
+    a = lanes.pick(re, _LOWER), lanes.pick(im, _LOWER)
+    b = lanes.pick(re, _UPPER), lanes.pick(im, _UPPER)
+    cos, sin = _load(table, place, LANES)
+    return _butterfly(a, b, cos, sin, bits)
+
+
+@inlined
+def _half(bits: int | None) -> int:
+    return 0 if bits is None else 1 << bits - 1
 
 
 @kernel
@@ -113,34 +140,41 @@ def dct4(
     stride: int,
     tables: Twiddles,
     bits: int | None,
-    scratch: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     """Transform `block` into every `stride`-th element of `results`, which may be the block.
 
     With `bits`, the twiddles' fraction bits, all arrays are int32, and the result fits any width
-    that √2 times the largest input fits. `scratch` holds two blocks and the SPACING.
+    of up to 31 bits that √2 times the largest input fits. `work` is room for a block.
     """
-    size, points, half = len(block), len(block) // 2, len(block) // 4
-    # Each holds the real parts, and then the imaginary ones.
-    source, target = scratch[:size], scratch[len(scratch) - size :]
+    size, points, last = len(block), len(block) // 2, tables.last
+    # The real parts, and then the imaginary ones.
     for n in range(0, points, LANES):
         pairs = lanes.load(block, 2 * n, _PAIRS)
-        lanes.store(source, n, lanes.pick(pairs, _EVEN))
-        lanes.store(source, size - LANES - n, lanes.pick(pairs, _ODD_REVERSED))
-    # Pease's order: every stage pairs the two halves and interleaves its results.
-    groups, first = 1, 0
-    while groups < points:
-        period = max(groups, LANES)
-        for n in range(0, half, LANES):
-            re, im = _rotated(source, half + n, points, tables.stages, first + (n & period - 1))
-            plus, minus = _butterfly(_wide(source, n), re, bits)
-            lanes.store(target, 2 * n, lanes.interleave(plus, minus))
-            minus, plus = _butterfly(_wide(source, points + n), im, bits)
-            lanes.store(target, points + 2 * n, lanes.interleave(plus, minus))
-        source, target, groups, first = target, source, 2 * groups, first + period
-    for n in range(0, points, LANES):
-        re, im = _rotated(source, n, points, tables.rotation, n)
-        lanes.store(target, n, _rounded(re, bits))
-        lanes.store(target, points + n, _rounded(im, bits))
+        lanes.store(work, n, lanes.pick(pairs, _EVEN))
+        lanes.store(work, size - LANES - n, lanes.pick(pairs, _ODD_REVERSED))
+    span, group = points // 2, 0
+    while span >= LANES:
+        n = 0
+        while n < points:
+            stop = n + span
+            while n < stop:
+                # Read within the loop, or LLVM forgets that they have only 32 bits.
+                cos, sin = tables.groups[np.uint64(group)], tables.groups[np.uint64(group + 1)]
+                a, b = _load(work, n, points), _load(work, n + span, points)
+                a, b = _butterfly(a, b, cos, sin, bits)
+                _store(work, n, points, a)
+                _store(work, n + span, points, b)
+                n += LANES
+            n, group = n + span, group + 2
+        span //= 2
+    for n in range(0, points, _PAIRS):
+        a, b, own = _load(work, n, points), _load(work, n + LANES, points), (_LAST_STAGES + 2) * n
+        for stage in range(_LAST_STAGES):
+            a, b = _last_stage(a, b, last, own + stage * _PAIRS, bits)
+        cosines, sines = _load(last, own + _LAST_STAGES * _PAIRS, LANES)
+        _store(work, n, points, _rotated(a, cosines, sines, bits, _half(bits)))
+        cosines, sines = _load(last, own + (_LAST_STAGES + 1) * _PAIRS, LANES)
+        _store(work, n + LANES, points, _rotated(b, cosines, sines, bits, _half(bits)))
     for index in range(size):
-        results[np.uint64(index * stride)] = target[tables.order[index]]
+        results[np.uint64(index * stride)] = work[tables.order[index]]

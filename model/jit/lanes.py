@@ -236,6 +236,47 @@ def _alike(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any
     return left, right
 
 
+@_operation
+def products(_: Any, lanes: Any, other: Any) -> Any:
+    """The whole 64-bit products of 32-bit lanes, in an order that only `narrowed` undoes.
+
+    The even lanes come first, since processors multiply every second lane in place. Floats are
+    simply multiplied.
+    """
+    if isinstance(lanes.dtype, types.Float):
+        return lanes(lanes, other), lambda *a: a[1].fmul(*_alike(*a), flags=["contract"])
+    half = ir.VectorType(ir.IntType(64), lanes.count // 2)
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = [builder.bitcast(x, half) for x in _alike(context, builder, signature, values)]
+        word = half([32] * half.count)
+        even, odd = (
+            builder.mul(*(builder.ashr(x, word) for x in operands))
+            for operands in ([builder.shl(x, word) for x in pairs], pairs)
+        )
+        return _shuffle(builder, even, odd, [*range(lanes.count)])
+
+    return _Vector(types.int64, lanes.count)(lanes, other), write
+
+
+@_operation
+def narrowed(_: Any, lanes: Any, shift: Any) -> Any:
+    """A sum of `products`, shifted right, in 32 bits. If it is negative, shift by 32 at most.
+
+    Floats stay as they are.
+    """
+    if isinstance(lanes.dtype, types.Float):
+        return lanes(lanes, shift), lambda _, __, ___, values: values[0]
+    count = lanes.count
+
+    def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shifted = builder.lshr(*_alike(context, builder, signature, values))
+        words = builder.bitcast(shifted, ir.VectorType(_WORD, 2 * count))
+        return _shuffle(builder, words, words, [n // 2 * 2 + n % 2 * count for n in range(count)])
+
+    return _Vector(types.int32, count)(lanes, shift), write
+
+
 def _extreme(comparison: str) -> Callable[..., Lanes]:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = _alike(context, builder, signature, values)

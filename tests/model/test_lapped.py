@@ -21,7 +21,7 @@ DATAPATHS = {"host": config.HOST, "ECP5": config.ECP5, "iCE40": config.ICE40}
 
 
 def integer_dct(words, bits):
-    results, scratch = np.empty_like(words), np.empty(2 * len(words) + mdct.SPACING, np.int32)
+    results, scratch = np.empty_like(words), np.empty_like(words)
     mdct.dct4(words, results, 1, mdct.twiddles(len(words), bits), bits, scratch)
     return results
 

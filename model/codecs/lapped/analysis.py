@@ -13,8 +13,7 @@ from vibzip.model.dsp import mdct
 from vibzip.model.dsp.logarithms import from_db, log2
 from vibzip.model.dsp.mdct import LANES
 from vibzip.model.jit import lanes
-from vibzip.model.jit.lanes import Lanes
-from vibzip.model.jit.native import entry, inlined, int32, kernel, leading_zeros
+from vibzip.model.jit.native import entry, int32, kernel, leading_zeros
 
 _OFFSET_SLACK_BITS = 6
 """The offset stays until the mean has moved by 1/64 of the frame's span of values."""
@@ -93,11 +92,6 @@ def _contrast(window: np.ndarray, drop: int, tolerances: np.ndarray, parts: np.n
     return min(log2(total) - log2(PARTS) - quietest >> 1, _MOST_CONTRAST)
 
 
-@inlined
-def _centred(span: np.ndarray, index: int, offset: int) -> Lanes:
-    return lanes.convert(lanes.load(span, index, LANES) - offset, np.int64)
-
-
 @kernel
 def _fold_half(
     span: np.ndarray,
@@ -118,18 +112,18 @@ def _fold_half(
     for distance in range(0, abs(half), LANES):
         after, before = edge + distance, edge - LANES - distance
         inside, outside = (after, before) if half > 0 else (before, after)
-        own = _centred(span, inside, offset)
+        own = lanes.load(span, inside, LANES) - offset
         if distance < reach:
-            other = lanes.reverse(_centred(span, outside, offset))
-            high = lanes.convert(lanes.load(window, reach + distance, LANES), np.int64)
-            low = lanes.convert(lanes.load(window, reach - LANES - distance, LANES), np.int64)
+            other = lanes.reverse(lanes.load(span, outside, LANES) - offset)
+            high = lanes.load(window, reach + distance, LANES)
+            low = lanes.load(window, reach - LANES - distance, LANES)
             if half > 0:
-                own = own * high + other * lanes.reverse(low)
+                folded = lanes.products(own, high) + lanes.products(other, lanes.reverse(low))
             else:
-                own = own * lanes.reverse(high) - other * low
+                folded = lanes.products(own, lanes.reverse(high)) - lanes.products(other, low)
         else:
-            own = own << bits
-        lanes.store(words, inside, own + rounding >> shift)
+            folded = lanes.products(own, 1 << bits)
+        lanes.store(words, inside, lanes.narrowed(folded + rounding, shift))
 
 
 @entry

@@ -24,11 +24,11 @@ _DEEPEST = 34 * OCTAVE
 @inlined
 def _sums(coefficients: np.ndarray, first: int, stop: int, drop: int) -> tuple[int, int]:
     """Of the magnitudes, and of the squares less their lowest `drop` bits."""
-    totals = energies = lanes.convert(lanes.load(coefficients, first, _LANES), np.int64) & 0
+    totals = energies = lanes.products(lanes.load(coefficients, first, _LANES), 0)
     while first + _LANES <= stop:
-        values = lanes.convert(lanes.load(coefficients, first, _LANES), np.int64)
-        totals = totals + lanes.maximum(values, values * -1)
-        energies, first = energies + (values * values >> drop), first + _LANES
+        values = lanes.load(coefficients, first, _LANES)
+        totals = totals + lanes.products(lanes.maximum(values, values * -1), 1)
+        energies, first = energies + (lanes.products(values, values) >> drop), first + _LANES
     total, squares = lanes.total(totals), lanes.total(energies)
     for index in range(stop - first & _LANES - 1):
         value = int64(coefficients[np.uint64(first + index)])

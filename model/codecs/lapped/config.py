@@ -61,7 +61,7 @@ class Datapath(NamedTuple):
     trellis: bool
 
 
-HOST = Datapath(word_bits=32, twiddle_bits=30, longest_frame=BLOCKS[-1], trellis=True)
+HOST = Datapath(word_bits=31, twiddle_bits=30, longest_frame=BLOCKS[-1], trellis=True)
 ECP5 = Datapath(word_bits=24, twiddle_bits=17, longest_frame=1024, trellis=True)
 ICE40 = Datapath(word_bits=20, twiddle_bits=15, longest_frame=1024, trellis=False)
 

@@ -112,7 +112,7 @@ def _forward(
     words: np.ndarray, frame: int, tables: mdct.Twiddles, bits: int, coefficients: np.ndarray
 ) -> None:
     block = len(tables.order)
-    scratch = np.empty(2 * block + mdct.SPACING, np.int32)
+    scratch = np.empty(block, np.int32)
     for start in range(0, len(words), frame):
         blocks = min(frame, len(words) - start) // block
         for number in range(blocks):
@@ -122,7 +122,7 @@ def _forward(
 
 @entry
 def _inverse(blocks: np.ndarray, tables: mdct.Twiddles) -> None:
-    scratch = np.empty(2 * blocks.shape[1] + mdct.SPACING, blocks.dtype)
+    scratch = np.empty(blocks.shape[1], blocks.dtype)
     for number in range(len(blocks)):
         mdct.dct4(blocks[number], blocks[number], 1, tables, None, scratch)
 

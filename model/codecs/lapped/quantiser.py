@@ -65,9 +65,9 @@ def scale(
         factor, shift = logarithms.mantissa(inverse), min(MANTISSA_BITS - (inverse >> 8), 62)
         half = 1 << shift - 1
         for first in range(bounds[band], bounds[band + 1], _LANES):
-            values = lanes.convert(lanes.load(coefficients, first, _LANES), np.int64)
-            scaled = values * int32(factor)
-            lanes.store(magnitudes, first, lanes.maximum(scaled, scaled * -1) + half >> shift)
+            values = lanes.load(coefficients, first, _LANES)
+            scaled = lanes.products(lanes.maximum(values, values * -1), factor)
+            lanes.store(magnitudes, first, lanes.narrowed(scaled + half, shift))
 
 
 @inlined
