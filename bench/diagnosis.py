@@ -19,7 +19,7 @@ from bench.signals import HAND_HELD_RATE, IMS_RATE, Signal
 from vibzip.host.diagnosis import spectra
 from vibzip.host.diagnosis.checks import Check, compare
 from vibzip.model.codecs.interface import FULL_SCOPE, Scope
-from vibzip.model.codecs.serialised import BUILT_IN
+from vibzip.model.codecs.lapped.models import Aedcst
 
 IMS_TRAINING, IMS_FAULT_HZ, IMS_LINE_DB = 10, 236, 10
 HAND_HELD_PRD = 17
@@ -42,7 +42,7 @@ SETTINGS = {
     "Trained": Setting({}, trained=True),
     "UP5K node": Setting({"board": "icebreaker"}, Scope(depth_db=60)),
     "ECP5 node": Setting({"board": "ulx3s-25f"}),
-    "`aedcst`": Setting({"codec": "aedcst"}, BUILT_IN["aedcst"].scope),
+    "`aedcst`": Setting({"codec": "aedcst"}, Aedcst.scope),
 }
 
 

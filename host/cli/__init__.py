@@ -8,6 +8,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NoReturn
 
 from vibzip.host import progress
@@ -58,9 +59,18 @@ def _run(arguments: Namespace) -> Result:
     from vibzip.model.jit.native import on_compiling
 
     verbs = {verb.__name__: verb for verb in (*file_verbs.VERBS, *board_verbs.VERBS)}
+
+    def compiling() -> None:
+        from vibzip.host.cli import precompile
+
+        progress.say(_COMPILING)
+        if arguments.verb == "encode":
+            helpers.enter_context(precompile.in_background())
+
     with (
+        ExitStack() as helpers,
         warnings.catch_warnings(record=True, action="always", category=VibzipWarning) as caught,
-        on_compiling(lambda: progress.say(_COMPILING)),
+        on_compiling(compiling),
     ):
         result = verbs[arguments.verb](arguments)
     for warning in caught:

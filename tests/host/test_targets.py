@@ -1,11 +1,16 @@
 """The headline figures on the ten public recordings. bench/ has the tables behind them."""
 
+import numpy as np
 import pytest
+from scipy import signal
 from scipy.stats import gmean
 
 import vibzip
+from bench import signals
 from bench.recordings import THE_TEN
-from vibzip.host.diagnosis import checks as diagnosis
+from bench.round_trip import round_trip
+from vibzip.host.diagnosis.checks import compare
+from vibzip.model.codecs.interface import FULL_SCOPE, Scope
 from vibzip.model.metrics import prdn
 
 
@@ -14,21 +19,61 @@ def the_ten(data_dir):
     return [(*source.split(), source.rate) for source in THE_TEN]
 
 
-@pytest.mark.parametrize(("codec", "most"), [(None, 1.20), ("aedcst", 1.50)])
-def test_bits_at_prd_17(the_ten, tmp_path, codec, most):
-    bits, path = [], tmp_path / "x.vibz"
+def bits_of_a_pass(samples, rate, scope=FULL_SCOPE, **options):
+    bits, decoded = round_trip(samples, rate, **options)
+    assert [check for check in compare(samples, decoded, rate, scope) if not check.passed] == []
+    return bits
+
+
+@pytest.mark.parametrize(
+    ("codec", "trained", "most"),
+    [("mdct", False, 1.10), ("mdct", True, 1.06), ("aedcst", False, 1.45)],
+)
+def test_bits_at_prd_17(the_ten, codec, trained, most):
+    bits = []
     for seen, unseen, rate in the_ten:
-        model = vibzip.train(seen, rate=rate, codec=codec, prd=17)
-        bits.append(vibzip.encode(unseen, path, model=model, rate=rate).info.bits_per_sample)
-        assert prdn(unseen, vibzip.decode(path).samples[:, 0]) < 17.3
+        options = {"model": vibzip.train(seen, rate=rate)} if trained else {"codec": codec}
+        size, decoded = round_trip(unseen, rate, prd=17, **options)
+        assert prdn(unseen, decoded) < 17.3
+        bits.append(size)
     assert gmean(bits) < most
 
 
-@pytest.mark.parametrize(("codec", "most"), [("mdct", 2.7), ("aedcst", 3.6)])
-def test_the_default_keeps_the_diagnosis_with_no_model(the_ten, tmp_path, codec, most):
+@pytest.mark.parametrize(
+    ("options", "scope", "most"),
+    [
+        ({}, FULL_SCOPE, 2.3),
+        ({"board": "icebreaker"}, Scope(60), 3.0),
+        ({"board": "ulx3s-25f"}, FULL_SCOPE, 3.0),
+        ({"codec": "aedcst"}, Scope(50, 10), 3.2),
+    ],
+    ids=str,
+)
+def test_the_default_keeps_the_diagnosis_with_no_model(the_ten, options, scope, most):
+    assert gmean([bits_of_a_pass(x, rate, scope, **options) for _, x, rate in the_ten]) < most
+
+
+def test_the_real_hard_signals(data_dir):
+    assert gmean([bits_of_a_pass(each.samples, each.rate) for each in signals.long_real()]) < 2.6
+    for each in signals.formats():
+        bits_of_a_pass(each.samples, each.rate)
+
+
+@pytest.mark.parametrize(("folder", "most"), [("femto", 4.8), ("ims", 3.1)])
+def test_snapshots_on_disk(data_dir, tmp_path, folder, most):
     bits, path = [], tmp_path / "x.vibz"
-    for _, unseen, rate in the_ten:
-        bits.append(vibzip.encode(unseen, path, codec=codec, rate=rate).info.bits_per_sample)
-        checks = diagnosis.compare(unseen, vibzip.decode(path).samples[:, 0], rate)
-        assert [check for check in checks if not check.passed] == []
+    for recording in list(signals.snapshots(folder))[::4]:
+        assert vibzip.encode(recording, path).checked.passed
+        bits.append(8 * path.stat().st_size / recording.samples.size)
     assert gmean(bits) < most
+
+
+def test_an_snr_of_20_keeps_coherence_and_transfer_function(data_dir):
+    pair = vibzip.read(data_dir / "cwru/105.mat", channels=["DE", "FE"]).samples
+    measures = []
+    for first, second in pair.T, round_trip(pair, 12_000, snr=20)[1].T:
+        own, cross = (signal.csd(first, x, nperseg=4096)[1] for x in (first, second))
+        coherence = signal.coherence(first, second, nperseg=4096)[1]
+        measures.append(np.array([coherence, 20 * np.log10(np.abs(cross / own))]))
+    changes = np.abs(measures[1] - measures[0])[:, measures[0][0] > 0.9].max(axis=1)
+    assert changes[0] < 0.03 and changes[1] < 0.3

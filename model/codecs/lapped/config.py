@@ -34,7 +34,7 @@ _CONTRAST_DB = 7.5
 _SLOPE_DB = 12
 """The window leaks a band's noise into the next, and more so if bands have few bins."""
 _BLUR_DB = 0.75
-"""For each halving of a block under SAFE_BLOCK, lines raise the floor that it sees by about this."""
+"""For each halving of a block under SAFE_BLOCK, lines raise the measured floor by about this."""
 _SNR_RESERVE_DB = 1
 """The noise of a band varies by this much about what its step was chosen for."""
 _SPILL = 0.15

@@ -50,7 +50,11 @@ def encode(
         unit = int(units[0])
 
     trellis, history = config.datapath.trellis, config.model.first_history(block, config.prior)
-    state, coder, closes = config.state.copy().view(STATE), tans.tables(trellis), not overlaps[1]
+    state, coder, closes = (
+        np.frombuffer(config.state.copy(), STATE),
+        tans.tables(trellis),
+        not overlaps[1],
+    )
     data, log_error, limited = frames.encode(
         state, config.prices, coder, history.copy(), spectra, probe, unit, length, ending, closes
     )

@@ -72,15 +72,20 @@ class Header(NamedTuple):
         sizes = _log2(self.block) | _log2(self.overlap) << 4
         return bytes([self.sample_bytes | flags | self.quality << QUALITY_SHIFT, sizes])
 
-    @classmethod
-    def read(cls, packed: bytes) -> "Header":
-        if len(packed) < HEADER_BYTES:
-            raise InputError(MALFORMED)
-        flags, block = packed[0], 1 << (packed[1] & 15)
-        if block not in BLOCKS or flags >> QUALITY_SHIFT > Quality.SNR or flags & 3 < 2:
-            raise InputError(MALFORMED)
-        quality, overlap = Quality(flags >> QUALITY_SHIFT), _overlap(packed[1] >> 4, block)
-        return cls(flags & 3, bool(flags & _TRELLIS), bool(flags & _PRIOR), quality, block, overlap)
+    @staticmethod
+    def read(packed: bytes) -> "Header":
+        return _header(packed[:HEADER_BYTES])
+
+
+@cache
+def _header(packed: bytes) -> Header:
+    if len(packed) < HEADER_BYTES:
+        raise InputError(MALFORMED)
+    flags, block = packed[0], 1 << (packed[1] & 15)
+    if block not in BLOCKS or flags >> QUALITY_SHIFT > Quality.SNR or flags & 3 < 2:
+        raise InputError(MALFORMED)
+    quality, overlap = Quality(flags >> QUALITY_SHIFT), _overlap(packed[1] >> 4, block)
+    return Header(flags & 3, bool(flags & _TRELLIS), bool(flags & _PRIOR), quality, block, overlap)
 
 
 def trailer(overlap: int, statistics: Statistics, log_error: int) -> bytes:

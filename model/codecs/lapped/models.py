@@ -104,7 +104,7 @@ class Mdct(Lapped):
         return Spectra(coefficients, units, frames.offsets, 0 * units, frames.contrasts)
 
     def inverse(self, blocks: np.ndarray, exponents: np.ndarray) -> None:
-        _inverse(blocks, mdct.twiddles(blocks.shape[1], None, blocks.dtype.name))
+        _inverse(blocks, mdct.twiddles(blocks.shape[1], None, blocks.dtype.char))
 
 
 @entry

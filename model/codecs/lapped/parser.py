@@ -14,9 +14,9 @@ from vibzip.model.jit.native import entry, kernel, long_summing
 _STEPS = np.exp2(np.arange(-layout.LARGEST_STEP, layout.LARGEST_STEP + 1) / STEP_OCTAVE).astype(
     np.float32
 )
-_SINGLE_RANGE = 2.0**17
-"""A transform in single precision adds noise about 2^23 times under the RMS. That is negligible
-while the RMS is within this many of the finest step."""
+_SINGLE_RANGE = 2.0**19
+"""A transform in single precision adds noise about 2^22 times under the RMS. That stays 12 dB under
+the quantiser's while the RMS is within this many of the finest step."""
 _LARGEST_OFFSET = 1 << 23
 _LARGEST_GAIN = 1024
 

@@ -151,11 +151,11 @@ def encode(coder: Tables, values: np.ndarray, tables: np.ndarray, data: np.ndarr
     return _prepend(data, writing, 0, -writing[1] & 7)[2]
 
 
-@kernel
+@inlined
 def _read_long_form(word: int, symbol: int, table: int, escape: int) -> tuple[int, int, int]:
     """The level, whether it is negative, and how many bits of `word` those took."""
     used = 0
-    if symbol == escape:
+    if seldom(symbol == escape):
         size = word & (1 << ESCAPE_BITS) - 1
         symbol += (1 << size) + (word >> ESCAPE_BITS & (1 << size) - 1) - 1
         used = ESCAPE_BITS + size

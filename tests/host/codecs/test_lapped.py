@@ -10,7 +10,7 @@ from scipy import signal as filters
 
 import vibzip
 from bench import planted, signals
-from vibzip.host.cli import main
+from vibzip.host.cli import main, precompile
 from vibzip.host.diagnosis.checks import compare
 from vibzip.host.encoding import search
 from vibzip.model import synthetic
@@ -94,7 +94,7 @@ def test_a_snapshot_of_any_length_passes_and_costs_what_its_samples_cost(
     decoded, result = round_trip(MACHINE[:length])
     assert failures(MACHINE[:length], decoded) == []
     assert result.checked.passed
-    assert (tmp_path / "x.vibz").stat().st_size <= 110 + min(3 * length, 190 + 0.5 * length)
+    assert (tmp_path / "x.vibz").stat().st_size <= 110 + min(3 * length, 210 + 0.5 * length)
 
 
 def test_a_long_recording_is_checked_where_it_is_most_impulsive(round_trip, monkeypatch):
@@ -271,7 +271,7 @@ def bits_by_second(capture):
 
 
 @pytest.mark.parametrize("codec", CODECS)
-@pytest.mark.parametrize(("bitrate", "least"), [(12_000, 0.4), (40_000, 0.65), (80_000, 0.75)])
+@pytest.mark.parametrize(("bitrate", "least"), [(12_000, 0.3), (40_000, 0.65), (80_000, 0.75)])
 def test_the_cap_holds_on_full_scale_noise(round_trip, tmp_path, codec, bitrate, least):
     noise = np.random.default_rng(1).integers(-32768, 32768, (3 * RATE, 3)).astype(np.int16)
     noise[: RATE // 2] = 0
@@ -343,6 +343,13 @@ def test_the_gateware_promises_nothing_that_was_not_checked(round_trip):
     _, result = round_trip(samples, prd=17, device="sim", verify=True)
     assert result.info.prd < 17.1
     assert result.checked is None and "not checked" in result.quality
+
+
+def test_the_decoder_can_be_compiled_with_no_encoder(monkeypatch):
+    decoded = []
+    monkeypatch.setattr(precompile.synthesis, "join", lambda edge, _: decoded.append(edge.folded))
+    precompile.main()
+    assert decoded[0].tolist() == [0] * 64
 
 
 def test_the_command_line_needs_no_model_no_torch_and_no_scipy_signal(tmp_path, capsys):

@@ -1,5 +1,6 @@
 """Recording from a node on a pseudo-terminal, through all that can go wrong in a week."""
 
+import mmap
 import multiprocessing
 import os
 import resource
@@ -229,8 +230,10 @@ def test_a_kill_at_any_moment_leaves_readable_files(tmp_path, apart):
         time.sleep(random.uniform(0, 0.05))
         child.kill()
         child.join()
-        # A file may have been made and not yet written to.
-        infos = [checked(file) for file in tmp_path.glob(f"{trial}k*") if size(file)]
+        files = list(tmp_path.glob(f"{trial}k*"))
+        # A kill can end a file's first write before it starts, or at the edge of a page.
+        whole = [file for file in files if size(file) % mmap.PAGESIZE]
+        infos = [checked(file) for file in whole]
         assert sum(info.damage is not None for info in infos) <= 1
         assert all(gap.stop == info.samples for info in infos for gap in info.gaps)
 

@@ -104,8 +104,8 @@ def test_bursts_train_a_model(put):
     bursts = read_bursts(path)
     assert len(bursts) == 12
     assert np.array_equal(bursts[5].samples, truth(stream, [5])[:1024])
-    tried = re.findall(r"(\d+) \d+\.\d", vibzip.train(path, codec="mdct").reason)
-    assert tried == ["64", "128", "256", "512"], "a burst must hold two blocks"
+    tried = re.findall(r"(\d+) \d+\.\d", vibzip.train(path, prd=17).reason)
+    assert sorted(tried, key=int) == ["64", "128", "256", "512"], "a burst must hold two blocks"
 
 
 @pytest.fixture
