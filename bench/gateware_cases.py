@@ -14,6 +14,7 @@ from vibzip.model.codecs.base import Model
 from vibzip.model.format1.models import Tuned
 from vibzip.model.stream.scaling import to_counts
 from vibzip.model.tuned.setup import Setup
+from vibzip.model.tuned.stand_in import for_gateware
 
 CODECS: dict[str, dict[str, Any]] = {
     "paper": {"recipe": "paper"},
@@ -28,7 +29,7 @@ _SEGMENT, _SEGMENTS = 10_240, 2
 
 @cache
 def trained(codec: str) -> Model:
-    return vibzip.train(_SOURCE.split()[0], rate=_SOURCE.rate, **CODECS[codec])
+    return for_gateware(vibzip.train(_SOURCE.split()[0], rate=_SOURCE.rate, **CODECS[codec]))
 
 
 class Case(NamedTuple):

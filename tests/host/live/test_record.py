@@ -138,7 +138,9 @@ def test_a_node_is_configured_if_it_must_be(tmp_path, path, state, monkeypatch):
 
 
 def test_after_a_reboot_or_an_unplug_there_is_a_new_file_and_a_new_set_up(tmp_path, path):
-    node = FakeNode(tmp_path, Stream(), pace=0.02, loads=station(generic.mdct(), prd=20))
+    loads = station(generic.mdct(), prd=20)
+    Stream(loads).take(1)  # compiles its encoder, which takes longer than `record` waits
+    node = FakeNode(tmp_path, Stream(), pace=0.02, loads=loads)
     with ThreadPoolExecutor() as pool:
         with node:
             running = pool.submit(record, node.port, path, duration=40, prd=20)
