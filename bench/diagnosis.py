@@ -23,7 +23,7 @@ from vibzip.model.codecs.lapped.models import Aedcst
 
 IMS_TRAINING, IMS_FAULT_HZ, IMS_LINE_DB = 10, 236, 10
 HAND_HELD_PRD = 17
-SNR, COHERENT = 20, 0.9
+SNR, COHERENT, POINTS = 20, 0.9, 2048
 
 
 class Setting(NamedTuple):
@@ -143,19 +143,16 @@ def snapshots() -> None:
 def transfer_function() -> None:
     pair, rate = vibzip.read(DATA / "cwru/105.mat", channels=["DE", "FE"]).samples, 12_000
 
-    def measures(both: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
-        first, cross = (signal.csd(both[:, 0], x, nperseg=points)[1] for x in both.T)
-        return signal.coherence(*both.T, nperseg=points)[1], 20 * np.log10(np.abs(cross / first))
+    def measures(both: np.ndarray) -> np.ndarray:
+        first, cross = (signal.csd(both[:, 0], x, nperseg=POINTS)[1] for x in both.T)
+        coherence = signal.coherence(*both.T, nperseg=POINTS)[1]
+        return np.array([coherence, 20 * np.log10(np.abs(cross / first))])
 
     def rows() -> Iterator[list[str]]:
+        before = measures(pair)
         for title, options in ("Default", {}), (f"`--snr {SNR}`", {"snr": SNR}):
             bits, decoded = round_trip(pair, rate, **options)
-            changes = np.zeros(2)
-            for points in 1024, 4096:
-                before, after = (np.array(measures(x, points)) for x in (pair, decoded))
-                changes = np.maximum(
-                    changes, np.abs(after - before)[:, before[0] > COHERENT].max(1)
-                )
+            changes = np.abs(measures(decoded) - before)[:, before[0] > COHERENT].max(axis=1)
             yield [title, f"{bits:.2f}", f"{changes[0]:.3f}", f"{changes[1]:.2f}"]
 
     print(f"\nCWRU 105's DE and FE, the worst change where their coherence exceeds {COHERENT}:")

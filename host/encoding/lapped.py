@@ -91,6 +91,7 @@ class LappedEncoder(Encoder):
             datapath=self._datapath,
             prd=self._prd,
             snr=options.snr,
+            noise=config.NODE_NOISE if options.board else config.SAFE_NOISE,
             prior=self.model.is_trained,
         )
         return Setting(chosen, longest, adapts=not options.board)

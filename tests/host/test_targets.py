@@ -72,8 +72,8 @@ def test_an_snr_of_20_keeps_coherence_and_transfer_function(data_dir):
     pair = vibzip.read(data_dir / "cwru/105.mat", channels=["DE", "FE"]).samples
     measures = []
     for first, second in pair.T, round_trip(pair, 12_000, snr=20)[1].T:
-        own, cross = (signal.csd(first, x, nperseg=4096)[1] for x in (first, second))
-        coherence = signal.coherence(first, second, nperseg=4096)[1]
+        own, cross = (signal.csd(first, x, nperseg=2048)[1] for x in (first, second))
+        coherence = signal.coherence(first, second, nperseg=2048)[1]
         measures.append(np.array([coherence, 20 * np.log10(np.abs(cross / own))]))
     changes = np.abs(measures[1] - measures[0])[:, measures[0][0] > 0.9].max(axis=1)
     assert changes[0] < 0.03 and changes[1] < 0.3

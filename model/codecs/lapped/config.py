@@ -22,7 +22,8 @@ USUAL_FRAME, PRD_FRAME = 1024, 4096
 """Short blocks are gathered into frames of so many samples, which share their steps."""
 SAFE_BLOCK = 1024
 """The shortest for which the step rule needs no checks. Shorter ones blur floor and lines."""
-DRIFT_HERTZ = 10
+_DRIFT_HERTZ = 12
+"""Bins wholly below this are drift. A filter for the part above 10 Hz passes little of them."""
 
 _TRELLIS_NOISE_DB, _PLAIN_NOISE_DB = 10 * math.log10(0.26), 10 * math.log10(1 / 3)
 """Each quantiser's error, over a squared step."""
@@ -75,11 +76,16 @@ class Noise(NamedTuple):
     high_envelope: float
     bands: np.ndarray | float = 0.0
     """Added to what the rule gives each band."""
+    start: float = 0
+    """Added to all of them in the first samples of a recording."""
 
 
 SAFE_NOISE = Noise(floor=-8, level=-15, low_envelope=-11.5, high_envelope=-11.5)
 """For samples that nobody checks. Noise at r times a band's floor divides its spectral kurtosis by
 (1 + r)², and the same holds for the whole signal's kurtosis."""
+NODE_NOISE = SAFE_NOISE._replace(start=-10)
+"""A node cannot know whether it is taking a snapshot, whose spectra have no averaging to hide the
+noise in."""
 CHECKED_NOISE = Noise(floor=-6, level=-12.5, low_envelope=-10, high_envelope=-10)
 """Where every sample is checked afterwards. It still lets a fault through that is yet to come."""
 
@@ -154,9 +160,10 @@ class Config:
             over_level=from_db(noise.level - own),
             over_low_envelope=from_db(noise.low_envelope - own),
             over_high_envelope=from_db(noise.high_envelope - own),
+            start=0 if self.prd else from_db(-noise.start),
             slope=from_db(_SLOPE_DB / (1 + halvings / 2)),
             contrast=0 if self.prd else from_db(_CONTRAST_DB),
-            drift_bins=int(min(DRIFT_HERTZ * 2 * self.block / self.rate, self.block // 4)),
+            drift_bins=int(min(_DRIFT_HERTZ * 2 * self.block / self.rate, self.block // 4)),
             prd=2 * from_db(20 * math.log10(self.prd / 100)) if self.prd else 0,
             # A tenth of a second's allowance.
             most_credit=round(rate_control.WHOLE * min(max(self.rate / self.frame / 10, 0.1), 8)),

@@ -55,6 +55,8 @@ def encode(
         tans.tables(trellis),
         not overlaps[1],
     )
+    if overlaps[0]:
+        state["start"] = 0
     data, log_error, limited = frames.encode(
         state, config.prices, coder, history.copy(), spectra, probe, unit, length, ending, closes
     )

@@ -23,6 +23,8 @@ from vibzip.model.dsp.logarithms import NOTHING, log2
 from vibzip.model.jit.native import entry, kernel
 
 _SIDE_INFO_BYTES = 1024
+_SNAPSHOT = 3072
+"""The samples at the start of a recording that may get finer steps."""
 _CAPPED_TRIES = 12
 """A frame that still does not fit is sent without its levels."""
 
@@ -162,6 +164,7 @@ def encode(
         contrast = spectra.contrasts[max(number, 0)]
         state.excess = max(contrast - state.contrast, 0)
         state.unevenness = contrast - state.excess >> 1
+        state.excess += state.start * (start < _SNAPSHOT)
         coded, aim = state.energy > NOTHING, 0
         if coded:
             at_edge = not alone and (number == 0 or start + state.length + half > ending)

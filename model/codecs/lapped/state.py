@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     over_low_envelope: int
     over_high_envelope: int
     """The step over the RMS of each envelope band."""
+    start: int
+    """How much finer the steps are at the start of a recording."""
     slope: int
     """The most by which the steps of neighbouring bands differ."""
     contrast: int

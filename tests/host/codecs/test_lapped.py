@@ -87,6 +87,12 @@ def test_a_node_passes_without_being_checked(round_trip, board, depth_db, name):
     assert "not checked" in result.quality and "keeps" not in result.quality
 
 
+@pytest.mark.parametrize(("board", "depth_db"), [("icebreaker", 60), ("ulx3s-25f", 80)])
+def test_a_node_passes_on_snapshots_too(round_trip, board, depth_db):
+    for snapshot in MACHINE.reshape(-1, 2560)[::3]:
+        assert failures(snapshot, round_trip(snapshot, board=board)[0], Scope(depth_db)) == []
+
+
 @pytest.mark.parametrize("length", [1, 2, 3, 16, 17, 33, 64, 65, 200, 1023, 1025, 2560, 8193])
 def test_a_snapshot_of_any_length_passes_and_costs_what_its_samples_cost(
     round_trip, length, tmp_path
