@@ -4,8 +4,10 @@ A low PRD does not show that the diagnosis is kept. It is blind to the quiet ban
 displacement and new faults are found. No check depends on the signal's offset or unit.
 """
 
+import threading
 from collections import ChainMap
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +54,10 @@ _LINE_RATIO, _LINE_MEDIAN_BINS = 10, 65
 _ENVELOPE_PEAKS, _ENVELOPE_RANGE, _ENVELOPE_MEDIAN_BINS = 5, 100, 31
 _FIRST_FINE_BIN = 4
 """Lower bins lie in the main lobe of the Kaiser window, and so hold drift."""
-_NOTHING = 10 ** (-130 / 10)
-"""Of the signal's power. A 24-bit converter's own rounding comes near this, so less is nothing."""
+_NOTHING = 10 ** (-120 / 10)
+"""Of the signal's power. Rounding to 24 bits would upset a measure of less, so that is nothing."""
+_LARGE, _ONE_AT_A_TIME = 1 << 18, threading.Lock()
+"""Measuring so many samples can take 100 MB, so two threads never do it at once."""
 _TINY = 1e-30
 """Keeps ratios finite where the decoder erased everything."""
 
@@ -118,6 +122,10 @@ class _Measures:
     """All that the checks read of a signal, about its mean."""
 
     def __init__(self, signal: np.ndarray, scale: float, rate: float) -> None:
+        with _ONE_AT_A_TIME if len(signal) > _LARGE else nullcontext():
+            self._measure(signal, scale, rate)
+
+    def _measure(self, signal: np.ndarray, scale: float, rate: float) -> None:
         signal = (signal - signal.mean()) * scale
         squares = signal * signal
         self.power = max(float(squares.mean()), _TINY)

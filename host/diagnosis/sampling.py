@@ -8,9 +8,11 @@ import numpy as np
 STEADY = 1 << 15
 """Spectra of fewer samples are so rough that a check can fail by chance."""
 _STRETCHES = 32
-"""For all channels together, which bounds the time taken."""
+"""For all channels of a long recording together, which bounds the time taken."""
 _FEWEST = 3
-_SHORT_LENGTH, _SHORT_VALUES = 1 << 20, 1 << 21
+_SLIVER = 16
+"""A part between gaps is left out if it is not steady, and so many times shorter than another."""
+_SHORT_LENGTH, _SHORT_VALUES = 1 << 19, 1 << 21
 """A recording within both, a channel and over all channels, is examined in one piece."""
 _LONGEST_BLOCK, _BLOCK_VALUES = 1 << 18, 1 << 21
 
@@ -39,9 +41,9 @@ def stretches(
 ) -> list[range]:
     """Spread evenly, and one more about the `marked` sample. None crosses a gap or a block."""
     parts = [part for block in blocks for part in overlaps(runs, block)]
-    shortest = min(STEADY, max(map(len, parts), default=0))
+    shortest = min(STEADY, max(map(len, parts), default=0) // _SLIVER)
     parts = [part for part in parts if len(part) >= shortest]
-    count = min(len(parts), max(_STRETCHES // channels, _FEWEST))
+    count = min(len(parts), max(_STRETCHES // (channels if len(blocks) > 1 else 1), _FEWEST))
     chosen = {parts[round(place)] for place in np.linspace(0, len(parts) - 1, count)}
     chosen.update(part for part in parts if marked in part)
     return sorted(chosen, key=lambda part: part.start)

@@ -105,17 +105,17 @@ def kurtogram(signal: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
     That is K = E|z|⁴ / (E|z|²)² − 2 of the band's analytic signal z, which is 0 for noise.
     """
-    size = _fast_length(len(signal))
-    bins = np.fft.rfft(signal * _tukey(len(signal), _RECORDING_TAPER), size).astype(np.complex64)
+    # Padding it to a faster length would change K where a short signal dies away.
+    bins = np.fft.rfft(signal * _tukey(len(signal), _RECORDING_TAPER)).astype(np.complex64)
     for count in KURTOGRAM_BANDS:
-        if (width := size // 2 // count) < _FEWEST_BINS:
+        if (width := len(signal) // 2 // count) < _FEWEST_BINS:
             return
         # |z|⁴ has twice the bandwidth of z, so two samples for each bin give its true mean.
-        bands: np.ndarray = np.zeros((count, 2 * width), np.complex64)
+        size = _fast_length(2 * width)
+        bands: np.ndarray = np.zeros((count, size), np.complex64)
         taper = _tukey(width, _BAND_TAPER).astype(np.float32)
         np.multiply(bins[: count * width].reshape(count, -1), taper, out=bands[:, :width])
-        used = 2 * width * len(signal) / size
-        first, stop = round(_LEFT_OUT * used), round((1 - _LEFT_OUT) * used)
+        first, stop = round(_LEFT_OUT * size), round((1 - _LEFT_OUT) * size)
         second, fourth = _moments(np.fft.ifft(bands, out=bands), first, stop)
         yield second, fourth / np.maximum(second * second, np.finfo(float).tiny) - 2
 
@@ -145,7 +145,7 @@ def within(hertz: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
 
 
 def _fast_length(least: int) -> int:
-    """A length that the FFT is quick on, and that the kurtogram's bands divide."""
+    """A length that the FFT is quick on."""
     factors = 1, 3, 5, 9, 15, 25, 27, 45, 75, 81, 125, 135
     return min(odd << max((-(-least // odd) - 1).bit_length(), 6) for odd in factors)
 

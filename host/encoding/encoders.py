@@ -13,6 +13,7 @@ from vibzip.host.encoding.scan import Channel
 from vibzip.model.codecs import raw
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.interface import Quality
+from vibzip.model.codecs.lapped.config import SAFE_BLOCK
 from vibzip.model.errors import InputError, VibzipWarning
 from vibzip.model.metrics import Distortion
 from vibzip.model.stream.binary_scaling import Counts, to_binary_counts
@@ -64,8 +65,9 @@ class Encoder(ABC):
 
     def asked_length(self) -> int:
         """The samples in `--segment`. Without it, a file's segments are as long as they can be."""
-        seconds = self.options.segment or (1 if self.options.board else np.inf)
-        return int(np.clip(round(min(seconds * self.description.rate, 1e9), 3), 1, LONGEST_SEGMENT))
+        rate, seconds = self.description.rate, self.options.segment
+        usual = max(rate, SAFE_BLOCK) if self.options.board else LONGEST_SEGMENT
+        return max(int(round(min(seconds * rate if seconds else usual, LONGEST_SEGMENT), 3)), 1)
 
     def tasks(self, channel: int) -> Iterator[Task]:
         return tasks_of(channel, self.channels[channel].runs, self.segment_length(channel))

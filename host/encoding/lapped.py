@@ -45,6 +45,8 @@ class LappedEncoder(Encoder):
         self._prd = None if options.snr else options.prd or model.prd
         if options.snr and options.snr > (most := model.scope.depth_db):
             raise InputError(f"{model.geometry.codec} reaches an --snr of {most:g} dB at most")
+        if options.snr and options.snr > (most := self._datapath.best_snr):
+            raise InputError(f"the {options.board} reaches an --snr of {most:g} dB at most")
         self._candidates = [self._setting(block) for block in self._blocks()]
         self._plans: list[_Plan] = []
 
@@ -59,11 +61,13 @@ class LappedEncoder(Encoder):
         if options.board:
             limits[f"what the {options.board} holds"] = self._datapath.longest_frame
         what, longest = min(limits.items(), key=lambda limit: limit[1])
-        if (block := options.block or every[0]) > longest:
+        if (block := int(options.block or every[0])) > longest:
             raise InputError(f"a block of {block} samples is longer than {what}")
-        if options.block or options.board:
+        if options.block:
+            return [block]
+        if options.board:
             own = self.model.geometry.block if self._prd else every[-1]
-            return [options.block or min(own, 1 << longest.bit_length() - 1)]
+            return [min(own, 1 << longest.bit_length() - 1)]
         if options.bitrate:
             longest = min(longest, max(int(rate / _CAPPED_FRAMES), every[0]))
         return [block for block in every if block <= longest]
@@ -165,11 +169,12 @@ class LappedEncoder(Encoder):
             stretches = sampling.stretches(channel.runs, blocks, count)
             return stretches, stretches
         size, run = max(_CHECKED_VALUES // count, _FEWEST_CHECKED), max(channel.runs, key=len)
-        middle, peak = run[len(run) // 2], channel.most_impulsive
-        usual = _about(middle, size // 2, run)
-        impulsive = _about(peak, size // 2, next((r for r in channel.runs if peak in r), run))
-        apart = abs(impulsive.start - usual.start) >= size // 2
-        return [impulsive, usual] if apart else [impulsive], [_about(middle, size, run)]
+        middle, chosen = run[len(run) // 2], list[range]()
+        for place in channel.most_impulsive, channel.highest, middle:
+            stretch = _about(place, size // 2, next((r for r in channel.runs if place in r), run))
+            if all(abs(stretch.start - other.start) >= size // 2 for other in chosen):
+                chosen.append(stretch)
+        return chosen[:2], [_about(middle, size, run)]
 
     def segment_length(self, channel: int) -> int:
         return self._plans[channel].outcome.setting.segment_length
@@ -240,4 +245,4 @@ def _about(middle: int, size: int, run: range) -> range:
 def _shortened(channel: Channel) -> Channel:
     """Enough to have everything compiled."""
     run = max(channel.runs, key=len, default=range(0))[:256]
-    return Channel(channel.samples[run.start : run.stop], [range(len(run))] * bool(run), 0)
+    return Channel(channel.samples[run.start : run.stop], [range(len(run))] * bool(run), 0, 0)

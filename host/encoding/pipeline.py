@@ -36,7 +36,7 @@ from vibzip.model.stream.description import DESCRIPTION_INTERVAL, Description
 from vibzip.model.stream.packets import Kind
 from vibzip.model.stream.segments import Segment
 
-_TAGGED_ROWS = 4096
+_TAGGED_PLACES, _TAGGED_ROWS = 32, 128
 _JOB_SAMPLES = 1 << 17
 
 
@@ -137,7 +137,8 @@ def encode(
 def _describe(recording: Recording, model: Model, options: Options) -> Description:
     samples, name = recording.samples, serialised.fingerprint_of(model) * model.is_trained
     # From all over the recording, since many begin with the same silence.
-    rows = samples[:: -(-len(samples) // _TAGGED_ROWS)].astype("<f8")
+    places = range(0, len(samples), -(-len(samples) // _TAGGED_PLACES))
+    rows = np.concatenate([samples[n : n + _TAGGED_ROWS] for n in places]).astype("<f8")
     settings = np.array([options.prd, options.snr, options.bitrate, options.block], "<f8")
     tag = zlib.crc32(np.nan_to_num(np.append(rows, settings)).tobytes())
     release(samples)

@@ -99,7 +99,7 @@ def _prior(stretches: Sequence[Stretch], block: int) -> np.ndarray:
             windows = len(samples) / block - 1
             total += windows * powers / (powers.mean() or 1)
             count += windows
-    logarithms = np.log(total / total.max() + 1e-12)
+    logarithms = np.log(total / (total.max() or 1) + 1e-12)
     smooth = spectra.running_median(logarithms, min(_SMOOTHED_BINS, block // 16 | 1))
     # The logarithm of a mean of n powers varies by 1/n. Wiener's rule keeps what exceeds that.
     detail = logarithms - smooth

@@ -60,11 +60,13 @@ class Datapath(NamedTuple):
     """Their fraction bits, and the window's."""
     longest_frame: int
     trellis: bool
+    best_snr: float
+    """In dB, on a usual machine. Beyond it, the arithmetic's own noise is in the way."""
 
 
-HOST = Datapath(word_bits=31, twiddle_bits=30, longest_frame=BLOCKS[-1], trellis=True)
-ECP5 = Datapath(word_bits=24, twiddle_bits=17, longest_frame=1024, trellis=True)
-ICE40 = Datapath(word_bits=20, twiddle_bits=15, longest_frame=1024, trellis=False)
+HOST = Datapath(word_bits=31, twiddle_bits=30, longest_frame=BLOCKS[-1], trellis=True, best_snr=80)
+ECP5 = Datapath(word_bits=24, twiddle_bits=17, longest_frame=1024, trellis=True, best_snr=60)
+ICE40 = Datapath(word_bits=20, twiddle_bits=15, longest_frame=1024, trellis=False, best_snr=40)
 
 
 class Noise(NamedTuple):

@@ -42,7 +42,9 @@ def encode(
 
     ending, probe, unit = len(counts) - own.start, np.zeros(0, np.int32), 0
     size = min(config.frame, padded)
-    if not overlaps[0] or ending < size + half:
+    # The fades leave little of so short a recording, and its PRD would come out far too low.
+    too_short = config.prd and not overlaps[0] and ending < 2 * block
+    if (not overlaps[0] or ending < size + half) and not too_short:
         faded = _faded(
             span[: size + block], spectra.offsets[0], max(-first, 0), half + ending, half
         )

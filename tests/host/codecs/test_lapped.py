@@ -120,6 +120,54 @@ def test_a_long_recording_is_checked_where_it_is_most_impulsive(round_trip, monk
     assert failures(samples, decoded) == []
 
 
+def test_a_long_recording_is_checked_at_its_peak(round_trip, monkeypatch):
+    """Noise on a clipped stretch raises the crest factor of the whole."""
+    monkeypatch.setattr("vibzip.host.diagnosis.sampling._SHORT_LENGTH", 1 << 16)
+    samples = np.tile(MACHINE, 8)
+    samples[:90_000] = (30 * samples[:90_000]).clip(-9, 9)
+    samples[400_000] += 5
+    assert failures(samples, round_trip(samples)[0]) == []
+
+
+def test_a_gap_hides_no_part_of_a_short_recording(round_trip):
+    samples = MACHINE.copy()
+    samples[:20_000], samples[20_000] = samples[:20_000].clip(-0.5, 0.5), np.nan
+    with pytest.warns(vibzip.VibzipWarning, match="1 samples are missing"):
+        decoded, result = round_trip(samples)
+    assert result.checked.samples == len(samples) - 1
+    assert failures(samples[:20_000], decoded[:20_000]) == []
+
+
+@pytest.mark.parametrize("options", [{}, {"prd": 17}, {"codec": "aedcst"}], ids=str)
+@pytest.mark.parametrize("mark", [1e7, -9.9e37])
+@pytest.mark.parametrize(
+    "places", [[0], [8192], [63_999], [20_000, 20_001, 20_300, 50_000]], ids=str
+)
+def test_an_overload_mark_costs_the_vibration_beside_it_nothing(round_trip, options, mark, places):
+    samples = MACHINE.copy()
+    samples[places] = mark
+    decoded, result = round_trip(samples, **options)
+    assert np.all(decoded[places] == mark) and not result.info.gaps
+    assert prdn(np.delete(samples, places), np.delete(decoded, places)) <= 17
+
+
+def test_a_slow_node_keeps_its_block(round_trip):
+    decoded, result = round_trip(MACHINE[:3000], rate=100, board="ulx3s-25f")
+    assert result.blocks == (1024,) and failures(MACHINE[:3000], decoded, rate=100) == []
+
+
+@pytest.mark.parametrize("hertz", [50, 997, 3333.3])
+def test_a_pure_tone_passes(round_trip, hertz):
+    _, result = round_trip(np.sin(2 * np.pi * hertz * TIME[:50_001]))
+    assert result.checked.passed and result.info.bits_per_sample < 4
+
+
+@pytest.mark.parametrize("options", [{}, {"board": "ulx3s-25f"}], ids=str)
+@pytest.mark.parametrize("length", [100, 300, 1000, 2560])
+def test_a_short_recording_is_not_held_far_under_its_prd(round_trip, options, length):
+    assert 12 < prdn(MACHINE[:length], round_trip(MACHINE[:length], prd=17, **options)[0]) <= 17
+
+
 def test_what_cannot_pass_is_said(round_trip, monkeypatch):
     monkeypatch.setitem(vibzip.host.diagnosis.checks.LIMITS, "Kurtosis", (1e-12, "%"))
     with pytest.warns(vibzip.VibzipWarning, match="does not pass Kurtosis on channel 1"):
@@ -138,7 +186,7 @@ def test_the_block_suits_each_channel(round_trip):
     impacts = random.normal(size=len(TIME)) * (0.03 + np.exp(-(TIME * RATE % 411) / 15))
     samples = np.stack([tones + random.normal(0, 0.2, len(TIME)), impacts], axis=1)
     assert round_trip(samples, prd=17)[1].blocks == (8192, 64)
-    assert round_trip(samples, prd=17, block=256)[1].blocks == (256, 256)
+    assert round_trip(samples, prd=17, block=np.int64(256))[1].blocks == (256, 256)
     assert round_trip(samples, prd=17, rate=3000)[1].blocks == (2048, 64)
     assert round_trip(samples, prd=17, segment=0.1)[1].blocks == (1024, 64)
 
@@ -325,6 +373,7 @@ def test_a_cap_that_is_never_felt_leaves_the_checks_true(round_trip):
         ({"snr": 0}, "from 6 to 80"),
         ({"snr": 20, "prd": 5}, "give one of them"),
         ({"snr": 60, "codec": "aedcst"}, "50 dB at most"),
+        ({"snr": 60, "board": "icebreaker"}, "icebreaker reaches an --snr of 40 dB at most"),
         ({"block": 1000}, "one of 64, 128"),
         ({"block": 128, "codec": "aedcst"}, "one of 64$"),
         ({"block": 2048, "board": "icebreaker"}, "longer than what the icebreaker holds"),

@@ -111,8 +111,13 @@ def test_training_repeats_itself():
 
 @pytest.mark.parametrize(
     "signals",
-    [[SEEN[:2048]], [SEEN[:5000], SEEN[:9], np.zeros(7000)], [np.tile(SEEN, (16, 1)).T]],
-    ids=["short", "mixed", "many"],
+    [
+        [SEEN[:2048]],
+        [SEEN[:5000], SEEN[:9], np.zeros(7000)],
+        [np.tile(SEEN, (16, 1)).T],
+        [np.arange(9000) // 8999],
+    ],
+    ids=["short", "mixed", "many", "silent but for its end"],
 )
 def test_little_or_much_data(tmp_path, signals):
     model = vibzip.train(*signals, rate=RATE, prd=17)
