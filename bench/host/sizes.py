@@ -1,6 +1,7 @@
 """Every call and command on the least and the most, each in a process of its own."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -89,6 +90,10 @@ def _warm(folder: Path, length: int, runs: int) -> dict[str, Cost]:
 def start_up(folder: Path) -> None:
     costs = {"`vibzip --help`": apart(command, "vibzip --help", folder, 3)}
     costs |= _warm(folder / "short", 10 * RATE, 3)
+    for verb in "encode", "decode":
+        title = f"`vibzip {verb}`"
+        line = f"env NUMBA_CACHE_DIR={verb} {sys.executable} -m {COMMANDS[title]}"
+        costs[f"{title}, cache empty"] = apart(command, line, folder / "short", 1)
     print_table(["Command, on 10 s", "Time, peak MiB"], costs.items())
     print(f"\n{load()}")
 
