@@ -12,7 +12,6 @@ from bench.host import rivals
 from bench.host.measuring import apart, best, command, load
 from bench.output import print_table
 from bench.recordings import DATA
-from vibzip.model.codecs.serialised import BUILT_IN
 
 RATE = 12_000
 SAMPLES = 20_000_000
@@ -68,7 +67,7 @@ def codecs(folder: Path) -> None:
 
     def rows() -> Iterator[list[str]]:
         for name, options in CODECS.items():
-            if options.get("codec") not in BUILT_IN:
+            if options.get("codec") not in ("mdct", "aedcst"):
                 options = {"model": vibzip.train(training, rate=RATE, **options)}
             yield [name, *_figures(samples, folder / "x.vibz", **options)]
 
