@@ -14,7 +14,7 @@ MOST_GAPS = 100_000
 _JOB_VALUES = 1 << 20
 _WINDOW = 1 << 13
 """Samples over which the largest jump is held against the mean one."""
-_WIDTH = 64
+_WIDTH = 256
 """Samples of a channel that are worked on side by side."""
 _LARGEST_JUMP = 1 << 20
 """Over the usual one. An instrument's overload mark, such as 9.9e37, is far beyond this, and would
@@ -97,10 +97,8 @@ def _measures(flat: np.ndarray, channels: int) -> np.ndarray:
             jump = abs(later[index] - earlier[index])
             sums[index], jumps[index] = sums[index] + jump, max(jumps[index], jump)
         for index in range(len(later)):
-            lows[index], highs[index] = (
-                min(lows[index], later[index]),
-                max(highs[index], later[index]),
-            )
+            value = later[index]
+            lows[index], highs[index] = min(lows[index], value), max(highs[index], value)
     found = np.empty((4, channels))
     for channel in range(channels):
         total, jump, low, high, least = 0.0, 0.0, lows[channel], highs[channel], np.inf

@@ -72,6 +72,21 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @_operation
+def scatter(_: Any, array: Any, index: Any, stride: Any, lanes: Any) -> Any:
+    """`store`, into every `stride`-th element."""
+
+    def write(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        element, place = context.get_value_type(array.dtype), values[1]
+        for lane in range(lanes.count):
+            value = builder.trunc(builder.extract_element(values[3], _WORD(lane)), element)
+            builder.store(value, _address(context, builder, array, (values[0], place), element))
+            place = builder.add(place, values[2])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.intp, lanes), write
+
+
+@_operation
 def load_word(_: Any, array: Any, index: Any) -> Any:
     """Eight bytes of a byte array, from `index` on, as one little-endian number."""
 
@@ -141,6 +156,17 @@ def widen(_: Any, lanes: Any) -> Any:
         return builder.fpext(values[0], context.get_value_type(result))
 
     return result(lanes), write
+
+
+@_operation
+def float_bits(_: Any, lanes: Any) -> Any:
+    """The bits of 32-bit whole numbers once they are floats: an exponent, and then a mantissa."""
+
+    def write(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        floats = builder.sitofp(values[0], ir.VectorType(ir.FloatType(), lanes.count))
+        return builder.bitcast(floats, values[0].type)
+
+    return lanes(lanes), write
 
 
 @_operation

@@ -11,6 +11,7 @@ import numpy as np
 
 from vibzip.model.codecs.lapped.layout import BLOCK_GAIN, COARSE, STEP_OCTAVE
 from vibzip.model.jit import lanes
+from vibzip.model.jit.lanes import Lanes
 from vibzip.model.jit.native import inlined, int32, kernel
 
 ONE_STEP = 256
@@ -26,7 +27,6 @@ _ZERO_MAGNITUDE = ONE_STEP // 4
 _LANES = 16
 
 
-@inlined
 def raw_bits(context: int) -> int:
     return min(max(context - FIRST_WIDE + 3, 0) // 3, 5)
 
@@ -59,32 +59,31 @@ def rescale(history: np.ndarray, scaled: np.ndarray, edges: np.ndarray, gains: n
 
 
 @inlined
-def _logarithm(scaled: np.ndarray, bin: int) -> int:
+def _logarithms(scaled: np.ndarray, bin: int) -> Lanes:
     """Of the history smoothed 1:4:1: 16 times the leading one's place, plus the next four bits."""
-    place = np.uint64(bin)
-    smooth = scaled[place] + 4 * scaled[place + np.uint64(1)] + scaled[place + np.uint64(2)]
+    below, above = lanes.load(scaled, bin, _LANES), lanes.load(scaled, bin + 2, _LANES)
+    smooth = below + (lanes.load(scaled, bin + 1, _LANES) << 2) + above
     # A float's exponent and top mantissa bits are just that, and every processor has the vectors.
-    bits = int32(np.float32(int32(smooth)).view(np.int32))  # type: ignore[arg-type]
-    return int32((bits >> 19) - (127 << 4) - _FIRST_LOGARITHM)
+    return (lanes.float_bits(smooth) >> 19) - ((127 << 4) + _FIRST_LOGARITHM)
 
 
 @inlined
-def _table(logarithm: int) -> int:
-    return int32(2 * min(max(int32(3 * logarithm) >> 4, 0), CONTEXTS - 1))
+def _tables(logarithms: Lanes) -> Lanes:
+    return lanes.minimum(lanes.maximum(logarithms * 3 >> 4, 0), CONTEXTS - 1) << 1
 
 
 @kernel
 def choose(scaled: np.ndarray, block_gains: np.ndarray, tables: np.ndarray) -> None:
     """Fill `tables` with twice each coefficient's context. The trellis adds its state's parity."""
     blocks = len(block_gains)
-    if blocks == 1:
-        for bin in range(len(tables)):
-            tables[bin] = _table(_logarithm(scaled, bin))
-        return
-    for bin in range(len(tables) // blocks):
-        row, logarithm = tables[bin * blocks :], _logarithm(scaled, bin)
+    for first in range(0, len(tables) // blocks, _LANES):
+        logarithms = _logarithms(scaled, first)
+        if blocks == 1:
+            lanes.store(tables, first, _tables(logarithms))
+            continue
         for block in range(blocks):
-            row[block] = _table(logarithm + BLOCK_GAIN * int32(block_gains[block]))
+            own = _tables(logarithms + BLOCK_GAIN * block_gains[block])
+            lanes.scatter(tables, first * blocks + block, blocks, own)
 
 
 @inlined

@@ -22,6 +22,7 @@ SPARE_BYTES = 8 * TRELLISES + 16
 VALUE_BYTES = 6
 """More than any one value takes."""
 _MOST_STATES = 256
+_RAW_BITS = np.array([raw_bits(table // 2) for table in range(2 * CONTEXTS)])
 _PARITY_SHIFT = 23
 _SLOW = 1 << 31
 """In a table's word: the level has raw low bits or an escape."""
@@ -109,7 +110,7 @@ def _prepend(data: np.ndarray, writing: Writing, bits: int, count: int) -> Writi
 @kernel
 def _long_form(level: int, negative: int, table: int, escape: int) -> tuple[int, int, int]:
     """A level's symbol, the raw bits that follow it, and their number."""
-    count = raw_bits(table >> 1)
+    count = _RAW_BITS[np.uint64(table)]
     symbol, bits = level >> count, level & (1 << count) - 1 | negative << count
     count += level > 0
     if symbol < escape:
@@ -151,34 +152,55 @@ def encode(coder: Tables, values: np.ndarray, tables: np.ndarray, data: np.ndarr
     return _prepend(data, writing, 0, -writing[1] & 7)[2]
 
 
+Reading = tuple[int, int, int]
+"""The place of the next bit, and both states."""
+
+
 @inlined
-def _read_long_form(word: int, symbol: int, table: int, escape: int) -> tuple[int, int, int]:
-    """The level, whether it is negative, and how many bits of `word` those took."""
-    used = 0
-    if seldom(symbol == escape):
-        size = word & (1 << ESCAPE_BITS) - 1
-        symbol += (1 << size) + (word >> ESCAPE_BITS & (1 << size) - 1) - 1
-        used = ESCAPE_BITS + size
-    count = raw_bits(table >> 1)
-    level = min(symbol << count | word >> used & (1 << count) - 1, 1 << LEVEL_BITS)
-    return level, word >> used + count & 1, used + count + (level > 0)
+def _bits_at(data: np.ndarray, place: int) -> int:
+    """At least 57 of them."""
+    return lanes.load_word(data, place >> 3) >> (place & 7)
 
 
 @inlined
 def _decode_one(
-    coder: Tables, data: np.ndarray, place: int, state: int, table: int
-) -> tuple[int, int, int, int]:
-    """The new place and state, the signed value in steps, and a word with the level's parity."""
+    coder: Tables, data: np.ndarray, place: int, word: int, state: int, table: int
+) -> tuple[int, int, int, int, int]:
+    """`word` has the bits from `place` on.
+
+    Returns the new place, word and state, the signed value in steps, and the level's parity.
+    """
     entry = int64(coder.decoding[np.uint64(table * _MOST_STATES + state)])
-    word, count = lanes.load_word(data, place >> 3) >> (place & 7), entry >> 8 & 63
-    magnitude, negative, used = entry >> 24, word >> count & 1, entry >> 16 & 127
+    count, used = entry >> 8 & 63, entry >> 16 & 63
+    state = (entry & 255) + (word & (1 << count) - 1)
+    magnitude, parity = entry >> 24, entry >> _PARITY_SHIFT & 1
     if seldom(entry >= _SLOW):
-        symbol, escape = magnitude & SYMBOLS - 1, coder.escapes[np.uint64(table)]
-        level, negative, used = _read_long_form(word >> count, symbol, table, escape)
-        magnitude, used = max(2 * level - (table & 1), 0), used + count
-        entry = entry & 255 | (level & coder.trellis) << _PARITY_SHIFT
-    value = -magnitude if negative else magnitude
-    return place + used, (entry & 255) + (word & (1 << count) - 1), value, entry
+        level, raw = magnitude & SYMBOLS - 1, _RAW_BITS[np.uint64(table)]
+        if seldom(level == coder.escapes[np.uint64(table)]):
+            word = _bits_at(data, place + count)
+            size = word & (1 << ESCAPE_BITS) - 1
+            level += (1 << size) + (word >> ESCAPE_BITS & (1 << size) - 1) - 1
+            place, count = place + count + ESCAPE_BITS + size, 0
+            word = _bits_at(data, place)
+        level = min(level << raw | word >> count & (1 << raw) - 1, 1 << LEVEL_BITS)
+        magnitude, parity = max(2 * level - (table & 1), 0), level & coder.trellis
+        count, used = count + raw, count + raw + (level > 0)
+    value = -magnitude if word >> count & 1 else magnitude
+    return place + used, word >> used, state, value, parity
+
+
+@inlined
+def _decode_four(
+    coder: Tables, data: np.ndarray, reading: Reading, tables: int, values: np.ndarray
+) -> tuple[Reading, int]:
+    """`tables` has a byte for each value, and so do the parities that it returns."""
+    (place, even, odd), word = reading, _bits_at(data, reading[0])
+    # With no escape, a value takes 14 bits at most. LLVM would not unroll a loop here.
+    place, word, even, values[0], a = _decode_one(coder, data, place, word, even, tables & 63)
+    place, word, odd, values[1], b = _decode_one(coder, data, place, word, odd, tables >> 8 & 63)
+    place, word, even, values[2], c = _decode_one(coder, data, place, word, even, tables >> 16 & 63)
+    place, word, odd, values[3], d = _decode_one(coder, data, place, word, odd, tables >> 24 & 63)
+    return (place, even, odd), a | b << 8 | c << 16 | d << 24
 
 
 @kernel
@@ -188,22 +210,16 @@ def decode(
     """Read a frame's values from bit `place` on. Returns whether they end just at bit `stop`."""
     while place < stop and not data[place >> 3] >> (place & 7) & 1:
         place += 1
-    size, word = coder.state_bits, lanes.load_word(data, place + 1 >> 3) >> (place + 1 & 7)
-    even, odd = word & (1 << size) - 1, word >> size & (1 << size) - 1
-    place += 2 * size + 1
+    size, word = coder.state_bits, _bits_at(data, place + 1)
+    reading = place + 2 * size + 1, word & (1 << size) - 1, word >> size & (1 << size) - 1
     # The trellis is a shift register: a value has the odd quantiser if the level eight before it
     # has another parity than the quantiser sixteen before it. These are the last and next eight.
     earlier = coming = 0
     for start in range(0, len(values), TRELLISES):
-        if seldom(place > stop):
+        if seldom(reading[0] > stop):
             return False
-        parities = 0
-        for lane in range(0, TRELLISES, 2):
-            first, second = np.uint64(start + lane), np.uint64(start + lane + 1)
-            table = tables[first] + (coming >> lane & 1)
-            place, even, values[first], a = _decode_one(coder, data, place, even, table)
-            table = tables[second] + (coming >> lane + 1 & 1)
-            place, odd, values[second], b = _decode_one(coder, data, place, odd, table)
-            parities |= (a >> _PARITY_SHIFT & 1 | b >> _PARITY_SHIFT - 1 & 2) << lane
-        earlier, coming = coming, parities ^ earlier
-    return place == stop and even == odd == 0
+        eight, middle = lanes.load_word(tables, start) + coming, np.uint64(start + 4)
+        reading, low = _decode_four(coder, data, reading, eight, values[np.uint64(start) :])
+        reading, high = _decode_four(coder, data, reading, eight >> 32, values[middle:])
+        earlier, coming = coming, (low | high << 32) ^ earlier
+    return reading[0] == stop and reading[1] == reading[2] == 0
