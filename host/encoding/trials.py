@@ -50,7 +50,8 @@ class Setting(NamedTuple):
         stop = min(span.stop + config.block // 2, run.stop)
         counts, scaling, width = to_binary_counts(samples[first:stop])
         own = range(span.start - first, span.stop - first)
-        return scaling.to_bytes() + encoder.encode(config, counts, own, width)
+        packed = encoder.encode(config, counts, own, width, position=span.start - run.start)
+        return scaling.to_bytes() + packed
 
     def size(self, samples: np.ndarray, stretches: Sequence[range]) -> int:
         """The bytes that these stretches would take, each as a recording by itself."""

@@ -20,12 +20,14 @@ def encode(
     own: range,
     sample_bytes: int,
     overlaps: tuple[int, int] | None = None,
+    position: int = 0,
 ) -> bytes:
     """Code the samples `own` of int32 `counts`.
 
     `counts` reaches half a block beyond them on both sides, as far as the recording does without a
     gap. Where it stops at their edge, the window is closed. Beside a segment with a shorter block,
-    give the `overlaps` at the start and at the end.
+    give the `overlaps` at the start and at the end. `position` counts the samples before it, back to
+    the recording's start or a gap.
     """
     block, half, length = config.block, config.block // 2, len(own)
     if overlaps is None:
@@ -57,8 +59,7 @@ def encode(
         tans.tables(trellis),
         not overlaps[1],
     )
-    if overlaps[0]:
-        state["start"] = 0
+    state["position"] = position
     data, log_error, limited = frames.encode(
         state, config.prices, coder, history.copy(), spectra, probe, unit, length, ending, closes
     )

@@ -164,7 +164,7 @@ def encode(
         contrast = spectra.contrasts[max(number, 0)]
         state.excess = max(contrast - state.contrast, 0)
         state.unevenness = contrast - state.excess >> 1
-        state.excess += state.start * (start < _SNAPSHOT)
+        state.excess += state.start * (state.position + start < _SNAPSHOT)
         coded, aim = state.energy > NOTHING, 0
         if coded:
             at_edge = not alone and (number == 0 or start + state.length + half > ending)

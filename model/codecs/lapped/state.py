@@ -47,7 +47,7 @@ class Settings(NamedTuple):
 
 
 _SCALARS = {
-    "The segment": "bands first limited seen",
+    "The segment": "position bands first limited seen",
     "As the decoder has them": "offset exponent global_step",
     "The rate control": "level allowance credit correction coarser too_fine too_coarse",
     "The frame in hand": "length block_bits unit drop energy unevenness excess step gain error",
