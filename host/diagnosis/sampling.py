@@ -12,8 +12,10 @@ _STRETCHES = 32
 _FEWEST = 3
 _SLIVER = 16
 """A part between gaps is left out if it is not steady, and so many times shorter than another."""
-_SHORT_LENGTH, _SHORT_VALUES = 1 << 19, 1 << 21
-"""A recording within both, a channel and over all channels, is examined in one piece."""
+_SHORT_LENGTH, _SHORT_VALUES = 1 << 20, 1 << 21
+"""A recording within both, a channel and over all channels, is examined whole."""
+_ONE_PIECE = 1 << 19
+"""Spectra of more samples at once would take too much memory."""
 _LONGEST_BLOCK, _BLOCK_VALUES = 1 << 18, 1 << 21
 
 
@@ -29,11 +31,15 @@ def overlaps(spans: Iterable[range], window: range) -> Iterator[range]:
             yield range(max(span.start, window.start), min(span.stop, window.stop))
 
 
+def is_short(length: int, channels: int) -> bool:
+    return length <= _SHORT_LENGTH and length * channels <= _SHORT_VALUES
+
+
 def blocks(length: int, channels: int) -> list[range]:
     """The parts in which a recording is held in memory, each long enough for steady spectra."""
     longest = min(_LONGEST_BLOCK, _BLOCK_VALUES // channels)
-    short = length <= _SHORT_LENGTH and length * channels <= _SHORT_VALUES
-    return split(length, 1 if short else max(-(-length // longest), 2))
+    whole = is_short(length, channels) and length <= _ONE_PIECE
+    return split(length, 1 if whole else max(-(-length // longest), 2))
 
 
 def stretches(
@@ -43,7 +49,8 @@ def stretches(
     parts = [part for block in blocks for part in overlaps(runs, block)]
     shortest = min(STEADY, max(map(len, parts), default=0) // _SLIVER)
     parts = [part for part in parts if len(part) >= shortest]
-    count = min(len(parts), max(_STRETCHES // (channels if len(blocks) > 1 else 1), _FEWEST))
+    sharing = 1 if is_short(blocks[-1].stop, channels) else channels
+    count = min(len(parts), max(_STRETCHES // sharing, _FEWEST))
     chosen = {parts[round(place)] for place in np.linspace(0, len(parts) - 1, count)}
     chosen.update(part for part in parts if marked in part)
     return sorted(chosen, key=lambda part: part.start)

@@ -165,8 +165,8 @@ class LappedEncoder(Encoder):
     def _stretches(self, channel: Channel) -> tuple[list[range], list[range]]:
         """Those that are checked, and those on which the blocks are compared."""
         count, length = len(self.channels), len(channel.samples)
-        if len(blocks := sampling.blocks(length, count)) == 1:
-            stretches = sampling.stretches(channel.runs, blocks, count)
+        if sampling.is_short(length, count):
+            stretches = sampling.stretches(channel.runs, sampling.blocks(length, count), count)
             return stretches, stretches
         size, run = max(_CHECKED_VALUES // count, _FEWEST_CHECKED), max(channel.runs, key=len)
         middle, chosen = run[len(run) // 2], list[range]()

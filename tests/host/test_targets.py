@@ -59,6 +59,13 @@ def test_the_real_hard_signals(data_dir):
         bits_of_a_pass(each.samples, each.rate)
 
 
+def test_the_report_agrees_with_encode_on_a_run_up(data_dir, tmp_path):
+    """It is too long to be checked in one piece, and its speed channel changes all along."""
+    source, path = data_dir / "runup/accel_with_rpm.wav", tmp_path / "x.vibz"
+    assert vibzip.encode(vibzip.read(source), path).checked.passed
+    assert vibzip.report(path, tmp_path / "x.html", original=source).passed
+
+
 @pytest.mark.parametrize(("folder", "most"), [("femto", 4.8), ("ims", 3.1)])
 def test_snapshots_on_disk(data_dir, tmp_path, folder, most):
     bits, path = [], tmp_path / "x.vibz"
