@@ -26,8 +26,8 @@ def encode(
 
     `counts` reaches half a block beyond them on both sides, as far as the recording does without a
     gap. Where it stops at their edge, the window is closed. Beside a segment with a shorter block,
-    give the `overlaps` at the start and at the end. `position` counts the samples before it, back to
-    the recording's start or a gap.
+    give the `overlaps` at the start and at the end. `position` counts the samples before it, back
+    to the recording's start or a gap.
     """
     block, half, length = config.block, config.block // 2, len(own)
     if overlaps is None:
