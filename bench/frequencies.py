@@ -11,10 +11,11 @@ import numpy as np
 from scipy import signal
 
 from vibzip.host.encoding.trials import Setting
-from vibzip.model.codecs.lapped import config, frames, frequencies, quantiser, tans
+from vibzip.model.codecs.lapped import config, frames, quantiser
+from vibzip.model.codecs.lapped.bitstream import frequencies, tans
+from vibzip.model.codecs.lapped.bitstream.contexts import CONTEXTS, FIRST_WIDE, raw_bits
+from vibzip.model.codecs.lapped.bitstream.layout import ESCAPE_BITS
 from vibzip.model.codecs.lapped.config import Config, Datapath
-from vibzip.model.codecs.lapped.contexts import CONTEXTS, FIRST_WIDE, raw_bits
-from vibzip.model.codecs.lapped.layout import ESCAPE_BITS
 from vibzip.model.codecs.lapped.models import Mdct
 from vibzip.model.jit.native import plain
 

@@ -13,7 +13,7 @@ import numpy as np
 from vibzip.host.codecs import synthesis
 from vibzip.host.diagnosis.checks import Reference
 from vibzip.model.codecs.interface import Edge, Quality
-from vibzip.model.codecs.lapped import layout
+from vibzip.model.codecs.lapped.bitstream import layout
 from vibzip.model.codecs.lapped.models import Mdct
 from vibzip.model.stream.statistics import Statistics
 

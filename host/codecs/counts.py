@@ -19,7 +19,7 @@ from vibzip.model.codecs.interface import (
     Stored,
     Summary,
 )
-from vibzip.model.codecs.lapped import layout
+from vibzip.model.codecs.lapped.bitstream import layout
 from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.codecs.serialised import BUILT_IN
 from vibzip.model.errors import InputError

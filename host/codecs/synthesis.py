@@ -3,7 +3,8 @@
 import numpy as np
 
 from vibzip.model.codecs.interface import Decoded, Edge
-from vibzip.model.codecs.lapped import layout, parser
+from vibzip.model.codecs.lapped import parser
+from vibzip.model.codecs.lapped.bitstream import layout
 from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.dsp import mdct
 from vibzip.model.jit import lanes

@@ -17,7 +17,7 @@ from vibzip.host.container.writer import End
 from vibzip.host.output import PathLike
 from vibzip.host.recording import release
 from vibzip.model.codecs.interface import Stored
-from vibzip.model.codecs.lapped.layout import LONGEST_REACH
+from vibzip.model.codecs.lapped.bitstream.layout import LONGEST_REACH
 from vibzip.model.errors import InputError
 from vibzip.model.stream.segments import POSITIONS
 

@@ -10,7 +10,7 @@ from vibzip.host import threads
 from vibzip.host.codecs import synthesis
 from vibzip.model.codecs.base import Model
 from vibzip.model.codecs.interface import Codec, Decoded, Edge, Stored
-from vibzip.model.codecs.lapped.layout import LONGEST_REACH
+from vibzip.model.codecs.lapped.bitstream.layout import LONGEST_REACH
 
 _JOB_SAMPLES = 1 << 17
 """Segments go to a thread in batches of at least this, so that it seldom needs the interpreter."""

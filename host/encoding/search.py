@@ -11,8 +11,8 @@ from vibzip.host import threads
 from vibzip.host.diagnosis.checks import ENVELOPE_BANDS, Check, Deviations, Reference
 from vibzip.host.encoding.scan import Channel
 from vibzip.host.encoding.trials import Setting
+from vibzip.model.codecs.lapped.bitstream.layout import band_edges
 from vibzip.model.codecs.lapped.config import Noise
-from vibzip.model.codecs.lapped.layout import band_edges
 from vibzip.model.metrics import prdn
 from vibzip.model.stream.segments import LONGEST_SEGMENT
 

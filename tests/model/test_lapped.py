@@ -8,10 +8,11 @@ from scipy import fft
 from vibzip.host.codecs.counts import CountsCodec
 from vibzip.host.decoding.assembly import Assembly
 from vibzip.model.codecs.interface import Stored
-from vibzip.model.codecs.lapped import config, encoder, quantiser, side_info, tans
+from vibzip.model.codecs.lapped import config, encoder, quantiser
+from vibzip.model.codecs.lapped.bitstream import side_info, tans
+from vibzip.model.codecs.lapped.bitstream.contexts import CONTEXTS
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCKS, LEVEL_BITS, TRELLISES
 from vibzip.model.codecs.lapped.config import Config
-from vibzip.model.codecs.lapped.contexts import CONTEXTS
-from vibzip.model.codecs.lapped.layout import BLOCKS, LEVEL_BITS, TRELLISES
 from vibzip.model.codecs.lapped.models import Aedcst, Mdct
 from vibzip.model.codecs.lapped.state import MARGIN
 from vibzip.model.dsp import logarithms, mdct

@@ -2,6 +2,6 @@
 
     samples → analysis → transform → steps → contexts → quantiser → entropy coder → frames
 
-`encoder` joins those stages, and `parser` reads their bytes back. `layout`, `contexts`, `tans` and
-`frequencies` are the format, which both sides share. The rest is the encoder's own choice.
+`encoder` joins those stages, and `parser` reads their bytes back. `bitstream` is the format, which
+both sides share. The rest is the encoder's own choice.
 """

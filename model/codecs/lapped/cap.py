@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from vibzip.model.codecs.lapped import layout
+from vibzip.model.codecs.lapped.bitstream import layout
 from vibzip.model.errors import InputError
 from vibzip.model.stream import framing
 from vibzip.model.stream.binary_scaling import LONGEST_SCALING_BYTES

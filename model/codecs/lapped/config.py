@@ -10,7 +10,7 @@ import numpy as np
 
 from vibzip.model.codecs.interface import Quality
 from vibzip.model.codecs.lapped import analysis, bands, quantiser, rate_control
-from vibzip.model.codecs.lapped.layout import BLOCKS, EQUAL_BANDS, band_edges
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCKS, EQUAL_BANDS, band_edges
 from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.codecs.lapped.state import Settings, first_state
 from vibzip.model.dsp import mdct

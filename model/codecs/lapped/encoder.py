@@ -6,8 +6,9 @@ either side. So segments can be coded in any order, and on any number of cores.
 
 import numpy as np
 
-from vibzip.model.codecs.lapped import frames, layout, tans
+from vibzip.model.codecs.lapped import frames
 from vibzip.model.codecs.lapped.analysis import analyse
+from vibzip.model.codecs.lapped.bitstream import layout, tans
 from vibzip.model.codecs.lapped.config import Config
 from vibzip.model.codecs.lapped.state import STATE, Spectra
 from vibzip.model.dsp import mdct

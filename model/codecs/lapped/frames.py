@@ -4,18 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.codecs.lapped import (
-    bands,
-    contexts,
-    gains,
-    layout,
-    quantiser,
-    rate_control,
-    side_info,
-    steps,
-    tans,
-)
-from vibzip.model.codecs.lapped.layout import COARSE, FRAME_LENGTH_BYTES
+from vibzip.model.codecs.lapped import bands, gains, quantiser, rate_control, steps
+from vibzip.model.codecs.lapped.bitstream import contexts, layout, side_info, tans
+from vibzip.model.codecs.lapped.bitstream.layout import COARSE, FRAME_LENGTH_BYTES
 from vibzip.model.codecs.lapped.state import MARGIN, Spectra, State
 from vibzip.model.codecs.lapped.steps import STEP
 from vibzip.model.dsp import logarithms

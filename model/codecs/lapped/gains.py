@@ -6,8 +6,8 @@ level differs enough from the history's, the ratio is sent as a gain.
 
 import numpy as np
 
-from vibzip.model.codecs.lapped.contexts import ONE_STEP
-from vibzip.model.codecs.lapped.layout import BLOCK_GAIN, COARSE, EQUAL_BANDS
+from vibzip.model.codecs.lapped.bitstream.contexts import ONE_STEP
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCK_GAIN, COARSE, EQUAL_BANDS
 from vibzip.model.codecs.lapped.quantiser import ONE
 from vibzip.model.codecs.lapped.state import State
 from vibzip.model.codecs.lapped.steps import STEP

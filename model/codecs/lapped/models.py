@@ -11,9 +11,10 @@ import numpy as np
 from vibzip.model.bounds import loadable
 from vibzip.model.codecs.base import Model, require
 from vibzip.model.codecs.interface import FULL_SCOPE, Scope
-from vibzip.model.codecs.lapped import contexts, learned
+from vibzip.model.codecs.lapped import learned
 from vibzip.model.codecs.lapped.analysis import Frames
-from vibzip.model.codecs.lapped.layout import BLOCKS, band_edges
+from vibzip.model.codecs.lapped.bitstream import contexts
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCKS, band_edges
 from vibzip.model.codecs.lapped.learned import SIZE
 from vibzip.model.codecs.lapped.state import MARGIN, Spectra
 from vibzip.model.dsp import mdct

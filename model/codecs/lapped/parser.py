@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.codecs.lapped import contexts, layout, side_info, tans
-from vibzip.model.codecs.lapped.layout import COARSE, MOST_BANDS, STEP_OCTAVE, Header
+from vibzip.model.codecs.lapped.bitstream import contexts, layout, side_info, tans
+from vibzip.model.codecs.lapped.bitstream.layout import COARSE, MOST_BANDS, STEP_OCTAVE, Header
 from vibzip.model.codecs.lapped.models import Lapped
 from vibzip.model.errors import InputError
 from vibzip.model.jit.native import entry, kernel, long_summing

@@ -10,9 +10,9 @@ from functools import cache
 
 import numpy as np
 
-from vibzip.model.codecs.lapped import tans
-from vibzip.model.codecs.lapped.contexts import CONTEXTS, FIRST_WIDE
-from vibzip.model.codecs.lapped.layout import TRELLISES
+from vibzip.model.codecs.lapped.bitstream import tans
+from vibzip.model.codecs.lapped.bitstream.contexts import CONTEXTS, FIRST_WIDE
+from vibzip.model.codecs.lapped.bitstream.layout import TRELLISES
 from vibzip.model.dsp import logarithms
 from vibzip.model.dsp.logarithms import MANTISSA_BITS, OCTAVE
 from vibzip.model.jit import lanes

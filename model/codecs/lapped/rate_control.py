@@ -6,7 +6,7 @@ the PRD holds for every segment, and nearly for every second. Energies are Q8 lo
 """
 
 from vibzip.model.codecs.lapped import steps
-from vibzip.model.codecs.lapped.layout import STEP_OCTAVE
+from vibzip.model.codecs.lapped.bitstream.layout import STEP_OCTAVE
 from vibzip.model.codecs.lapped.state import State
 from vibzip.model.codecs.lapped.steps import STEP
 from vibzip.model.dsp import logarithms

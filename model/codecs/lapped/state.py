@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vibzip.model.codecs.lapped.layout import BLOCKS, LONGEST_FRAME, MOST_BANDS
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCKS, LONGEST_FRAME, MOST_BANDS
 
 MARGIN = 32
 """Elements after an array's end that vector loads and stores may touch."""

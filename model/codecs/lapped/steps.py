@@ -5,7 +5,7 @@ level of its envelope band protects envelope spectra, and the overall level prot
 and crest factor. All are Q8 logarithms of counts.
 """
 
-from vibzip.model.codecs.lapped.layout import COARSE, EQUAL_BANDS, LEVEL_BITS, STEP_OCTAVE
+from vibzip.model.codecs.lapped.bitstream.layout import COARSE, EQUAL_BANDS, LEVEL_BITS, STEP_OCTAVE
 from vibzip.model.codecs.lapped.state import State
 from vibzip.model.dsp import logarithms
 from vibzip.model.dsp.logarithms import OCTAVE, from_db, log2

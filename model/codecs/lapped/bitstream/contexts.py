@@ -9,7 +9,7 @@ A frame of several blocks is interleaved: coefficient i is bin i // blocks of bl
 
 import numpy as np
 
-from vibzip.model.codecs.lapped.layout import BLOCK_GAIN, COARSE, STEP_OCTAVE
+from vibzip.model.codecs.lapped.bitstream.layout import BLOCK_GAIN, COARSE, STEP_OCTAVE
 from vibzip.model.jit import lanes
 from vibzip.model.jit.lanes import Lanes
 from vibzip.model.jit.native import inlined, int32, kernel

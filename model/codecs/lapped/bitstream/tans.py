@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vibzip.model.codecs.lapped import frequencies
-from vibzip.model.codecs.lapped.contexts import CONTEXTS, FIRST_WIDE, raw_bits
-from vibzip.model.codecs.lapped.layout import ESCAPE_BITS, LEVEL_BITS, TRELLISES
+from vibzip.model.codecs.lapped.bitstream import frequencies
+from vibzip.model.codecs.lapped.bitstream.contexts import CONTEXTS, FIRST_WIDE, raw_bits
+from vibzip.model.codecs.lapped.bitstream.layout import ESCAPE_BITS, LEVEL_BITS, TRELLISES
 from vibzip.model.jit import lanes
 from vibzip.model.jit.native import inlined, int64, kernel, leading_zeros, seldom
 
