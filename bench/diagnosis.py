@@ -140,20 +140,25 @@ def snapshots() -> None:
         print_table(header, rows(Path(folder) / "x.vibz"))
 
 
-def transfer_function() -> None:
-    pair, rate = vibzip.read(DATA / "cwru/105.mat", channels=["DE", "FE"]).samples, 12_000
+def pair_changes(**options: Any) -> tuple[float, float, float]:
+    """Of CWRU 105's DE and FE: the bits, and the worst change of coherence and of gain in dB."""
+    pair = vibzip.read(DATA / "cwru/105.mat", channels=["DE", "FE"]).samples
 
     def measures(both: np.ndarray) -> np.ndarray:
         first, cross = (signal.csd(both[:, 0], x, nperseg=POINTS)[1] for x in both.T)
         coherence = signal.coherence(*both.T, nperseg=POINTS)[1]
         return np.array([coherence, 20 * np.log10(np.abs(cross / first))])
 
+    before, (bits, decoded) = measures(pair), round_trip(pair, 12_000, **options)
+    coherence, gain = np.abs(measures(decoded) - before)[:, before[0] > COHERENT].max(axis=1)
+    return bits, coherence, gain
+
+
+def transfer_function() -> None:
     def rows() -> Iterator[list[str]]:
-        before = measures(pair)
         for title, options in ("Default", {}), (f"`--snr {SNR}`", {"snr": SNR}):
-            bits, decoded = round_trip(pair, rate, **options)
-            changes = np.abs(measures(decoded) - before)[:, before[0] > COHERENT].max(axis=1)
-            yield [title, f"{bits:.2f}", f"{changes[0]:.3f}", f"{changes[1]:.2f}"]
+            bits, coherence, gain = pair_changes(**options)
+            yield [title, f"{bits:.2f}", f"{coherence:.3f}", f"{gain:.2f}"]
 
     print(f"\nCWRU 105's DE and FE, the worst change where their coherence exceeds {COHERENT}:")
     print_table(["Quality", "Bits", "Coherence", "Transfer function, dB"], rows())

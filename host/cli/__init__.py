@@ -61,10 +61,10 @@ def _run(arguments: Namespace) -> Result:
     verbs = {verb.__name__: verb for verb in (*file_verbs.VERBS, *board_verbs.VERBS)}
 
     def compiling() -> None:
-        from vibzip.host.cli import precompile
-
         progress.say(_COMPILING)
         if arguments.verb == "encode":
+            from vibzip.host.cli import precompile
+
             helpers.enter_context(precompile.in_background())
 
     with (

@@ -61,7 +61,7 @@ def run(
     """What judges the stream, and the stream itself."""
     options.refuse("the gateware has its own settings", "snr", "block", "segment", "board")
     model, samples, channels = for_gateware(model), recording.samples, scan(recording.samples)
-    if any(sum(map(len, channel.runs)) < len(samples) for channel in channels):
+    if any(channel.present < len(samples) for channel in channels):
         raise InputError("a recording with gaps cannot be sent to a device; leave out --device")
     tag = zlib.crc32(samples[:_TAGGED_SAMPLES].astype("<f8").tobytes())
     about = tag, required_rate(recording), len(samples), recording.names, recording.units

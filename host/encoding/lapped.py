@@ -132,7 +132,7 @@ class LappedEncoder(Encoder):
             candidates = [
                 each._replace(adapts=False) for each in self._candidates if self._fits(each)
             ]
-        if whole := covered == sum(map(len, channel.runs)):
+        if whole := covered == channel.present:
             candidates = [each.changed(noise=config.CHECKED_NOISE) for each in candidates]
 
         def size(setting: Setting) -> int:
@@ -198,7 +198,7 @@ class LappedEncoder(Encoder):
                 f"{asked}, as the {self.options.board} would; not checked", None, blocks
             )
         checked = self._checked()
-        total = sum(len(run) for channel in self.channels for run in channel.runs)
+        total = sum(channel.present for channel in self.channels)
         scope = f"on {percent(checked.samples / total)} of the samples"
         if checked.passed:
             keeps = "keeps the diagnosis" + " where checked" * (checked.samples < total)

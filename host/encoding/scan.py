@@ -30,6 +30,11 @@ class Channel(NamedTuple):
     highest: int
     """The middle of the window with the highest peak, on which the crest factor depends."""
 
+    @property
+    def present(self) -> int:
+        """How many samples lie in no gap."""
+        return sum(map(len, self.runs))
+
 
 def scan(samples: np.ndarray) -> list[Channel]:
     """From a table of the shape (samples, channels), in which NaN marks a gap."""

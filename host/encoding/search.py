@@ -67,7 +67,7 @@ def within_prd(setting: Setting, channel: Channel) -> Setting:
     The encoder counts the padding of its last frame as signal, which matters only if there are few.
     """
     asked = setting.config.prd
-    if not asked or sum(map(len, channel.runs)) > LONGEST_SEGMENT or len(channel.runs) > _ROUNDS:
+    if not asked or channel.present > LONGEST_SEGMENT or len(channel.runs) > _ROUNDS:
         return setting
     original = np.concatenate([channel.samples[run.start : run.stop] for run in channel.runs])
     target = asked

@@ -134,9 +134,7 @@ def reverse(_: Any, lanes: Any) -> Any:
 
 @_operation
 def convert(_: Any, lanes: Any, dtype: Any) -> Any:
-    """Whole numbers as a wider or narrower numpy `dtype`. Floats stay as they are."""
-    if isinstance(lanes.dtype, types.Float):
-        return lanes(lanes, dtype), lambda _, __, ___, values: values[0]
+    """Whole numbers as a wider or narrower numpy `dtype`."""
     result = _Vector(dtype.instance_type, lanes.count)
 
     def write(context: Any, builder: Any, _: Any, values: Any) -> Any:

@@ -1,12 +1,11 @@
 """The headline figures on the ten public recordings. bench/ has the tables behind them."""
 
-import numpy as np
 import pytest
-from scipy import signal
 from scipy.stats import gmean
 
 import vibzip
 from bench import signals
+from bench.diagnosis import pair_changes
 from bench.recordings import THE_TEN
 from bench.round_trip import round_trip
 from vibzip.host.diagnosis.checks import compare
@@ -76,11 +75,5 @@ def test_snapshots_on_disk(data_dir, tmp_path, folder, most):
 
 
 def test_an_snr_of_20_keeps_coherence_and_transfer_function(data_dir):
-    pair = vibzip.read(data_dir / "cwru/105.mat", channels=["DE", "FE"]).samples
-    measures = []
-    for first, second in pair.T, round_trip(pair, 12_000, snr=20)[1].T:
-        own, cross = (signal.csd(first, x, nperseg=2048)[1] for x in (first, second))
-        coherence = signal.coherence(first, second, nperseg=2048)[1]
-        measures.append(np.array([coherence, 20 * np.log10(np.abs(cross / own))]))
-    changes = np.abs(measures[1] - measures[0])[:, measures[0][0] > 0.9].max(axis=1)
-    assert changes[0] < 0.03 and changes[1] < 0.3
+    _, coherence, gain = pair_changes(snr=20)
+    assert coherence < 0.03 and gain < 0.3

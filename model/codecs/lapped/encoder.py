@@ -55,11 +55,8 @@ def encode(
         unit = int(units[0])
 
     trellis, history = config.datapath.trellis, config.model.first_history(block, config.prior)
-    state, coder, closes = (
-        np.frombuffer(config.state.copy(), STATE),
-        tans.tables(trellis),
-        not overlaps[1],
-    )
+    coder, closes = tans.tables(trellis), not overlaps[1]
+    state = np.frombuffer(config.state.copy(), STATE)
     state["position"] = position
     data, log_error, limited = frames.encode(
         state, config.prices, coder, history.copy(), spectra, probe, unit, length, ending, closes

@@ -7,7 +7,7 @@ its entries that are not zero, each after the run of zeros before it.
 import numpy as np
 
 from vibzip.model.jit import lanes
-from vibzip.model.jit.native import kernel, leading_zeros
+from vibzip.model.jit.native import inlined, kernel, leading_zeros
 
 _LONGEST_CODE = 26
 """Zeros that may start a code. A 25-bit change of offset needs as many."""
@@ -48,12 +48,18 @@ def put_list(data: np.ndarray, place: int, values: np.ndarray, differences: bool
     return put_unsigned(data, place, run) if run else place
 
 
+@inlined
+def bits_at(data: np.ndarray, place: int) -> int:
+    """At least 57 bits, from bit `place` on. The data's end is not checked."""
+    return lanes.load_word(data, place >> 3) >> (place & 7)
+
+
 @kernel
 def get(data: np.ndarray, place: int, count: int) -> tuple[int, int]:
     """`count` bits, and the next place. Past the data's last word, the bits are zeros."""
     if place >> 3 > len(data) - 8:
         return 0, place + count
-    return lanes.load_word(data, place >> 3) >> (place & 7) & (1 << count) - 1, place + count
+    return bits_at(data, place) & (1 << count) - 1, place + count
 
 
 @kernel

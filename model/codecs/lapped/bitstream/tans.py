@@ -13,6 +13,7 @@ import numpy as np
 from vibzip.model.codecs.lapped.bitstream import frequencies
 from vibzip.model.codecs.lapped.bitstream.contexts import CONTEXTS, FIRST_WIDE, raw_bits
 from vibzip.model.codecs.lapped.bitstream.layout import ESCAPE_BITS, LEVEL_BITS, TRELLISES
+from vibzip.model.codecs.lapped.bitstream.side_info import bits_at
 from vibzip.model.jit import lanes
 from vibzip.model.jit.native import inlined, int64, kernel, leading_zeros, seldom
 
@@ -157,12 +158,6 @@ Reading = tuple[int, int, int]
 
 
 @inlined
-def _bits_at(data: np.ndarray, place: int) -> int:
-    """At least 57 of them."""
-    return lanes.load_word(data, place >> 3) >> (place & 7)
-
-
-@inlined
 def _decode_one(
     coder: Tables, data: np.ndarray, place: int, word: int, state: int, table: int
 ) -> tuple[int, int, int, int, int]:
@@ -177,11 +172,11 @@ def _decode_one(
     if seldom(entry >= _SLOW):
         level, raw = magnitude & SYMBOLS - 1, _RAW_BITS[np.uint64(table)]
         if seldom(level == coder.escapes[np.uint64(table)]):
-            word = _bits_at(data, place + count)
+            word = bits_at(data, place + count)
             size = word & (1 << ESCAPE_BITS) - 1
             level += (1 << size) + (word >> ESCAPE_BITS & (1 << size) - 1) - 1
             place, count = place + count + ESCAPE_BITS + size, 0
-            word = _bits_at(data, place)
+            word = bits_at(data, place)
         level = min(level << raw | word >> count & (1 << raw) - 1, 1 << LEVEL_BITS)
         magnitude, parity = max(2 * level - (table & 1), 0), level & coder.trellis
         count, used = count + raw, count + raw + (level > 0)
@@ -194,7 +189,7 @@ def _decode_four(
     coder: Tables, data: np.ndarray, reading: Reading, tables: int, values: np.ndarray
 ) -> tuple[Reading, int]:
     """`tables` has a byte for each value, and so do the parities that it returns."""
-    (place, even, odd), word = reading, _bits_at(data, reading[0])
+    (place, even, odd), word = reading, bits_at(data, reading[0])
     # With no escape, a value takes 14 bits at most. LLVM would not unroll a loop here.
     place, word, even, values[0], a = _decode_one(coder, data, place, word, even, tables & 63)
     place, word, odd, values[1], b = _decode_one(coder, data, place, word, odd, tables >> 8 & 63)
@@ -210,7 +205,7 @@ def decode(
     """Read a frame's values from bit `place` on. Returns whether they end just at bit `stop`."""
     while place < stop and not data[place >> 3] >> (place & 7) & 1:
         place += 1
-    size, word = coder.state_bits, _bits_at(data, place + 1)
+    size, word = coder.state_bits, bits_at(data, place + 1)
     reading = place + 2 * size + 1, word & (1 << size) - 1, word >> size & (1 << size) - 1
     # The trellis is a shift register: a value has the odd quantiser if the level eight before it
     # has another parity than the quantiser sixteen before it. These are the last and next eight.
