@@ -26,12 +26,14 @@ def bits_of_a_pass(samples, rate, scope=FULL_SCOPE, **options):
 
 @pytest.mark.parametrize(
     ("codec", "trained", "most"),
-    [("mdct", False, 1.10), ("mdct", True, 1.06), ("aedcst", False, 1.45)],
+    [("mdct", False, 1.10), ("mdct", True, 1.06), ("aedcst", False, 1.45), ("aedcst", True, 1.45)],
 )
 def test_bits_at_prd_17(the_ten, codec, trained, most):
     bits = []
     for seen, unseen, rate in the_ten:
-        options = {"model": vibzip.train(seen, rate=rate)} if trained else {"codec": codec}
+        options = {"codec": codec}
+        if trained:
+            options = {"model": vibzip.train(seen, rate=rate, codec=codec, prd=17)}
         size, decoded = round_trip(unseen, rate, prd=17, **options)
         assert prdn(unseen, decoded) < 17.3
         bits.append(size)

@@ -232,10 +232,14 @@ def test_a_kill_at_any_moment_leaves_readable_files(tmp_path, apart):
         time.sleep(random.uniform(0, 0.05))
         child.kill()
         child.join()
-        files = list(tmp_path.glob(f"{trial}k*"))
-        # A kill can end a file's first write before it starts, or at the edge of a page.
-        whole = [file for file in files if size(file) % mmap.PAGESIZE]
-        infos = [checked(file) for file in whole]
+        files, infos = list(tmp_path.glob(f"{trial}k*")), []
+        for file in filter(size, files):
+            try:
+                infos.append(checked(file))
+            except vibzip.InputError as error:
+                # A kill can end a file's first write before it starts, or at the edge of a page.
+                assert "before its first samples" in str(error) and not size(file) % mmap.PAGESIZE
+        assert len(files) - len(infos) <= 1
         assert sum(info.damage is not None for info in infos) <= 1
         assert all(gap.stop == info.samples for info in infos for gap in info.gaps)
 
